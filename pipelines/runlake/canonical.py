@@ -1,0 +1,118 @@
+"""JSON as JavaScript writes it, which is what GraphRun hashes and `cc team graph` prints.
+
+Logs hold lone surrogates, which msgspec, DuckDB and Parquet all refuse. So inside runlake such a code unit is
+U+FDD0 followed by its four hex digits, and U+FDD0 itself is spelt the same way. `escape` enters that form, and every
+function here that returns text leaves it.
+"""
+
+import hashlib
+import math
+import re
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+ESCAPE = "\ufdd0"
+_ESCAPE_BYTES = ESCAPE.encode()
+_LARGEST_INDEX_KEY = 2**32 - 2
+_LARGEST_EXACT_INTEGER = 2**53
+
+# An escaped backslash and a whole surrogate pair are matched only to step over them.
+_NEEDS_ESCAPE = re.compile(
+    rb"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+    rb"|\\u([dD][89a-fA-F][0-9a-fA-F]{2}|[fF][dD][dD]0)|(" + _ESCAPE_BYTES + rb")"
+)
+_ESCAPED_BYTES = re.compile(_ESCAPE_BYTES + rb"([0-9a-f]{4})")
+_ESCAPED_TEXT = re.compile(ESCAPE + "([0-9a-f]{4})")
+_INDEX_KEY = re.compile("0|[1-9][0-9]{0,9}")
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789,[", b"000000000::")
+
+
+def escape(text: bytes) -> bytes:
+    """Rewrite JSON text so that strict parsers accept it."""
+
+    def replace(match: re.Match[bytes]) -> bytes:
+        if match[1]:
+            return _ESCAPE_BYTES + match[1].lower()
+        return _ESCAPE_BYTES + b"fdd0" if match[2] else match[0]
+
+    return _NEEDS_ESCAPE.sub(replace, text)
+
+
+def holds_escape(text: bytes) -> bool:
+    # Looking for one byte first is ten times faster, and nearly always settles it.
+    return _ESCAPE_BYTES[:1] in text and _ESCAPE_BYTES in text
+
+
+def _unescape(text: bytes) -> bytes:
+    if not holds_escape(text):
+        return text
+    return _ESCAPED_BYTES.sub(lambda match: _ESCAPE_BYTES if match[1] == b"fdd0" else b"\\u" + match[1], text)
+
+
+def number_text(number: float) -> str:
+    """Spell a double as ECMAScript's Number::toString does."""
+    if not math.isfinite(number):
+        raise ValueError("a number is too large for a double")
+    if number == 0:
+        return "0"
+    shortest = Decimal(repr(float(number))).normalize()
+    return format(shortest, "f" if 1e-6 <= abs(number) < 1e21 else "e")
+
+
+def _number(text: str | float) -> msgspec.Raw:
+    return msgspec.Raw(number_text(float(text)))
+
+
+def _key_order(key: str, *, sort: bool) -> tuple[int, int, bytes]:
+    if _INDEX_KEY.fullmatch(key) and int(key) <= _LARGEST_INDEX_KEY:
+        return 0, int(key), b""
+    if not sort:
+        return 1, 0, b""
+    original = _ESCAPED_TEXT.sub(lambda match: chr(int(match[1], 16)), key)
+    return 1, 0, original.encode("utf-16-be", "surrogatepass")
+
+
+def _as_javascript(value: Any, *, sort: bool) -> Any:
+    if isinstance(value, dict):
+        keys = sorted(value, key=lambda key: _key_order(key, sort=sort))
+        return {key: _as_javascript(value[key], sort=sort) for key in keys}
+    if isinstance(value, list | tuple):
+        return [_as_javascript(item, sort=sort) for item in value]
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) > _LARGEST_EXACT_INTEGER):
+        return _number(str(value))
+    return value
+
+
+def canonical(value: Any) -> bytes:
+    """The canonical JSON of a value: exact, but it visits every member in Python."""
+    return _unescape(msgspec.json.encode(_as_javascript(value, sort=True)))
+
+
+_decode_respelling_floats = msgspec.json.Decoder(float_hook=_number).decode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+def canonicalise(text: bytes | str) -> bytes:
+    """The canonical form of escaped JSON text, by msgspec alone wherever that is exact."""
+    value = _decode_respelling_floats(text)
+    encoded = _encode_sorted(value)
+    shape = encoded.translate(_DIGITS_TO_ZERO, b"-")
+    may_hold_huge_integer = b":" + b"0" * 16 in shape or shape.startswith(b"0" * 16)
+    may_hold_index_key = b'"":' in encoded.translate(None, b"0123456789")
+    # UTF-8 and UTF-16 order differ only from U+E000 up, where the escape lies too.
+    may_sort_otherwise = b"\xee" in encoded or b"\xef" in encoded
+    return canonical(value) if may_hold_huge_integer or may_hold_index_key or may_sort_otherwise else encoded
+
+
+def printed(value: Any, *, indent: bool = True) -> bytes:
+    """A value as `JSON.stringify` prints it, with a final line feed."""
+    text = msgspec.json.encode(_as_javascript(value, sort=False))
+    return _unescape(msgspec.json.format(text, indent=2) if indent else text) + b"\n"
+
+
+def digest(canonical_json: bytes, domain: str | None = None) -> str:
+    """`sha256:<hex>` of canonical JSON, after the domain and a zero byte if there is a domain."""
+    prefix = domain.encode() + b"\0" if domain else b""
+    return "sha256:" + hashlib.sha256(prefix + canonical_json).hexdigest()

@@ -1,0 +1,97 @@
+"""The commands of `cc team graph`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from runlake.cli.common import (
+    BatchOption,
+    LakeOption,
+    ShowContentOption,
+    SuiteOption,
+    exit_with,
+    not_empty,
+    open_lake,
+    output,
+)
+from runlake.errors import RunlakeError
+
+app = typer.Typer()
+
+RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
+StateDirOption = Annotated[
+    str | None,
+    typer.Option(metavar="DIR", callback=not_empty, help="Read this GraphRun store, not a lake, and write nothing."),
+]
+StoreOption = Annotated[str | None, typer.Option(metavar="jsonl|sqlite", help="That store's back end.")]
+
+
+@app.command()
+def inspect(
+    run: RunArgument,
+    at_seq: Annotated[str | None, typer.Option(metavar="SEQ", help="As the run stood after this event.")] = None,
+    blocked_root: Annotated[str | None, typer.Option(metavar="NODE", help="Trace what ruled this node out.")] = None,
+    include_content: ShowContentOption = False,
+    state_dir: StateDirOption = None,
+    store: StoreOption = None,
+    lake: LakeOption = None,
+) -> None:
+    """Print a run's graph, attempts, messages and timeline.
+
+    Example: runlake inspect run-41 --at-seq 12
+    """
+    answer = open_lake(lake).inspect(
+        run, at_seq=at_seq, blocked_root=blocked_root, include_content=include_content, state_dir=state_dir, store=store
+    )
+    _print([answer])
+
+
+@app.command()
+def diff(
+    run: RunArgument,
+    from_seq: Annotated[str, typer.Option(metavar="SEQ", help="The event to compare from.")],
+    to_seq: Annotated[str, typer.Option(metavar="SEQ", help="The event to compare to.")],
+    state_dir: StateDirOption = None,
+    store: StoreOption = None,
+    lake: LakeOption = None,
+) -> None:
+    """Print what changed in a run between two events.
+
+    Example: runlake diff run-41 --from-seq 2 --to-seq 12
+    """
+    _print([open_lake(lake).diff(run, from_seq=from_seq, to_seq=to_seq, state_dir=state_dir, store=store)])
+
+
+@app.command("eval")
+def evaluate(
+    run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="A run's id.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every run, as one JSON line each.")] = False,
+    thresholds: Annotated[str | None, typer.Option(metavar="JSON|@FILE", help="Limits on metrics.")] = None,
+    suite: SuiteOption = None,
+    batch: BatchOption = None,
+    state_dir: StateDirOption = None,
+    store: StoreOption = None,
+    lake: LakeOption = None,
+) -> None:
+    """Print a run's metrics, and hold them against thresholds.
+
+    Example: runlake eval run-41 --thresholds '{"terminalSuccess": {"min": 1}, "retries": {"max": 2}}'
+    """
+    if every and run is None:
+        answers, verdict = open_lake(lake).eval_all(
+            thresholds=thresholds, suite=suite, batch=batch, state_dir=state_dir, store=store
+        )
+    elif run is not None and not (every or suite or batch):
+        answers = [open_lake(lake).eval(run, thresholds=thresholds, state_dir=state_dir, store=store)]
+        verdict = answers[0]["runlake"]["verdict"]
+    else:
+        raise RunlakeError("Name one run, or use --all (which --suite and --batch narrow).")
+    _print(answers, indent=not every)
+    exit_with(verdict)
+
+
+def _print(answers: list[dict[str, Any]], *, indent: bool = True) -> None:
+    from runlake.canonical import printed
+
+    with output() as out:
+        out.write(b"".join(printed(answer, indent=indent) for answer in answers))

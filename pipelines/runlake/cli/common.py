@@ -1,0 +1,78 @@
+"""Options and output that commands share."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO
+
+import typer
+
+from runlake.errors import RunlakeError
+
+if TYPE_CHECKING:
+    from runlake.api import Lake
+
+
+def not_empty(parameter: typer.CallbackParam, value: str | None) -> str | None:
+    """An unset shell variable must not quietly mean "the default"."""
+    if value is not None and not value.strip():
+        raise RunlakeError(f"{parameter.opts[0]} is empty. Is a shell variable unset?")
+    return value
+
+
+LakeOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PATH", callback=not_empty, help="The lake. Default: $RUNLAKE_LAKE, else runlake.toml's, else ./lake."
+    ),
+]
+SuiteOption = Annotated[str | None, typer.Option(metavar="NAME", callback=not_empty, help="Only this suite.")]
+BatchOption = Annotated[str | None, typer.Option(metavar="NAME", callback=not_empty, help="Only this batch.")]
+OutputOption = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")]
+ShowContentOption = Annotated[
+    bool, typer.Option("--include-content", help="Show message payloads, operations and decisions.")
+]
+
+
+def open_lake(path: str | None) -> "Lake":
+    from runlake.api import Lake  # late, so that --help does not wait for DuckDB
+
+    return Lake(path)
+
+
+def pairs(flag: str, values: list[str] | None) -> dict[str, str]:
+    """The `KEY=VALUE` arguments of a repeatable flag."""
+    found: dict[str, str] = {}
+    for text in values or []:
+        key, _, value = (part.strip() for part in text.partition("="))
+        if not key or not value:
+            raise RunlakeError(f'{flag} takes KEY=VALUE, but got "{text}". Is a shell variable unset?')
+        if found.setdefault(key, value) != value:
+            raise RunlakeError(f'{flag} gives "{key}" two values. Keep one.')
+    return found
+
+
+@contextmanager
+def output(path: Path | None = None) -> Iterator[BinaryIO]:
+    """A file or stdout. A reader that leaves early, as `head` does, is no error and does not change the exit code."""
+    if path and str(path) != "-":
+        from runlake.render.files import replacing
+
+        with replacing(path) as file:
+            yield file
+        return
+    try:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+
+
+def exit_with(verdict: str) -> None:
+    from runlake.gates.verdict import EXIT_CODES
+
+    raise typer.Exit(EXIT_CODES[verdict])

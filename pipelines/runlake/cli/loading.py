@@ -1,0 +1,152 @@
+"""Commands that change a lake."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from runlake.cli.common import BatchOption, LakeOption, SuiteOption, open_lake, output, pairs
+from runlake.errors import RunlakeError
+from runlake.notices import counted, notice
+
+if TYPE_CHECKING:
+    from runlake.ingest.load import Loaded
+
+app = typer.Typer()
+
+LabelFileOption = Annotated[
+    Path | None, typer.Option("--labels", metavar="FILE.csv", help="A table with run_id and a column for each label.")
+]
+LabelFromOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="run_id=REGEX|path=REGEX", help="Take labels from a pattern's named groups."),
+]
+
+
+@app.command()
+def ingest(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, or folders to search.")],
+    label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Label the runs that are new.")] = None,
+    labels: LabelFileOption = None,
+    fields: Annotated[
+        list[str] | None, typer.Option("--map", metavar="LABEL=FIELD", help="Read a label from a field of the log.")
+    ] = None,
+    label_from: LabelFromOption = None,
+    include_content: Annotated[
+        bool, typer.Option("--include-content", help="Store payloads, operations and decisions too.")
+    ] = False,
+    lake: LakeOption = None,
+) -> None:
+    """Verify and load the logs that are new or have changed.
+
+    The good logs are committed even if others are refused; the exit code is then 1.
+
+    Example: runlake ingest ~/.chainlesschain/app-server/graph-runs --label suite=release
+    """
+    if not all(paths):
+        raise RunlakeError("A path is empty. Is a shell variable unset?")
+    with progress_bar() as progress:
+        loaded = open_lake(lake).ingest(
+            *paths,
+            label=pairs("--label", label),
+            labels=labels,
+            map=pairs("--map", fields),
+            label_from=label_from or (),
+            include_content=include_content,
+            progress=progress,
+        )
+    notice(load_summary(loaded))
+    raise typer.Exit(1 if loaded.refused else 0)
+
+
+@app.command()
+def label(
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[RUN]... [KEY=VALUE]...", help="Runs, and labels to give them.")
+    ] = None,
+    suite: SuiteOption = None,
+    batch: BatchOption = None,
+    every: Annotated[bool, typer.Option("--all", help="Every run in the lake.")] = False,
+    label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A label to give them.")] = None,
+    unset: Annotated[list[str] | None, typer.Option(metavar="KEY", help="A label to take away.")] = None,
+    labels: LabelFileOption = None,
+    label_from: LabelFromOption = None,
+    lake: LakeOption = None,
+) -> None:
+    """Correct the labels of stored runs.
+
+    Example: runlake label --batch 2026-09-02 commit_sha=4f1c2e9
+    """
+    changed = open_lake(lake).label(
+        *(argument for argument in arguments or [] if "=" not in argument),
+        suite=suite,
+        batch=batch,
+        all=every,
+        label=pairs("--label", [argument for argument in arguments or [] if "=" in argument] + (label or [])),
+        labels=labels,
+        label_from=label_from or (),
+        unset=unset or (),
+    )
+    notice(f"Changed the labels of {counted(changed, 'run')}.")
+
+
+@app.command()
+def forget(
+    runs: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...", help="Runs, stored or refused.")] = None,
+    suite: SuiteOption = None,
+    batch: BatchOption = None,
+    rejects: Annotated[bool, typer.Option("--rejects", help="Only refused logs, so that gates stop waiting.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do it. Without this, only list what would go.")] = False,
+    lake: LakeOption = None,
+) -> None:
+    """Take runs or refused logs out of the lake.
+
+    Earlier commits keep their files, so this frees no space and erases nothing.
+
+    Example: runlake forget --rejects --batch 2026-09-02 --yes
+    """
+    from runlake.render.tables import harmless
+
+    forgotten = open_lake(lake).forget(*runs or (), suite=suite, batch=batch, rejects=rejects, yes=yes)
+    with output() as out:
+        for line in [*sorted(forgotten.run_ids), *(f"refused: {reject}" for reject in forgotten.rejects)]:
+            out.write(harmless(line).encode() + b"\n")
+    what = f"{counted(len(forgotten.run_ids), 'run')} and {counted(len(forgotten.rejects), 'refused log')}"
+    notice(f"Forgot {what}." if yes else f"This would forget {what}. Add --yes to do it.")
+
+
+def load_summary(loaded: "Loaded") -> str:
+    others = {
+        "updated": loaded.updated_runs,
+        "unchanged": loaded.unchanged_runs,
+        "refused": len(loaded.refused),
+        "skipped (other threads)": loaded.other_logs,
+    }
+    rest = "".join(f", {number:,} {name}" for name, number in others.items() if number)
+    return f"Loaded {counted(loaded.new_runs, 'new run')}{rest}. The lake is at commit {loaded.commit}."
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """A bar of bytes read, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield lambda read, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+    columns = "Reading logs", BarColumn(), DownloadColumn(), TimeRemainingColumn()
+    # No refreshing thread: workers are forked, and one could inherit a lock that it holds.
+    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task, percent_shown = bar.add_task("", total=None), -1
+
+        def advance(read: int, total: int) -> None:
+            nonlocal percent_shown
+            if (percent := 100 * read // max(total, 1)) != percent_shown:
+                percent_shown = percent
+                bar.update(task, completed=read, total=total, refresh=True)
+
+        yield advance

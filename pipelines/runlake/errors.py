@@ -1,0 +1,16 @@
+"""Errors that a user can act on. The CLI prints them without a traceback."""
+
+from collections.abc import Iterable
+
+
+class RunlakeError(Exception):
+    """Names the cause and the next step."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return ' Did you mean "x"?' for the nearest known word, or nothing."""
+    import difflib
+
+    by_folded = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.5)
+    return f' Did you mean "{by_folded[nearest[0]]}"?' if nearest else ""

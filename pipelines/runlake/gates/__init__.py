@@ -1,0 +1,1 @@
+"""Thresholds, statistics and verdicts."""

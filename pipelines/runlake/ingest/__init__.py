@@ -1,0 +1,1 @@
+"""Spreads logs over workers, labels their runs and commits them."""

@@ -1,0 +1,65 @@
+"""Put runs that were just read into DuckDB, derive their digests and metrics there, and write them as parts."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
+from pathlib import Path
+
+import msgspec
+
+from runlake.ingest.histories import RunRow
+from runlake.lake import library
+from runlake.lake.commits import File, unique_name
+from runlake.lake.projections import head_digests
+from runlake.lake.scopes import Scoped
+from runlake.lake.writing import write_file
+from runlake.sources.model import Run
+
+Placed = Sequence[tuple[RunRow, Run]]
+
+
+def in_memory(runs: Placed, threads: int | None = None) -> Scoped:
+    """A session that holds these runs, with all their content, as a lake would."""
+    session = Scoped(content=True, sources={row.source for row, _ in runs}, threads=threads)
+    session.insert("raw.runs", [msgspec.structs.astuple(row) for row, _ in runs])
+    for table in "events", "changes", "content":
+        lists = [getattr(run, table) for _, run in runs]
+        run_ids = chain.from_iterable(map(repeat, (row.run_id for row, _ in runs), map(len, lists)))
+        sources = chain.from_iterable(map(repeat, (row.source for row, _ in runs), map(len, lists)))
+        session.insert_columns(f"raw.{table}", [list(run_ids), list(sources), *zip(*chain(*lists), strict=True)])
+    return session
+
+
+def derive(session: Scoped) -> None:
+    """Compute what a lake stores beside a run's rows: its metrics and its projection digest."""
+    session.tabulate("raw.run_metrics", "cc.parts")
+    if digests := dict(head_digests(session)):
+        session.execute(
+            "update raw.runs set projection_digest = digest from (select unnest(?) as id, unnest(?) as digest) "
+            "where run_id = id",
+            [list(digests), list(digests.values())],
+        )
+
+
+def write_parts(root: Path, runs: Placed, threads: int | None) -> Iterator[File]:
+    """Write one part for each source and month among the runs."""
+    parts: defaultdict[tuple[str, str], str] = defaultdict(unique_name)
+    for row, _ in runs:
+        row.part = parts[row.source, f"{row.started_at or row.loaded_at:%Y-%m}"]
+    with in_memory(sorted(runs, key=lambda placed: placed[0].run_id), threads) as session:
+        derive(session)
+        for (source, month), part in parts.items():
+            in_part = f"run_id in (select run_id from raw.runs where part = '{part}')"
+            asked_for = "seq <= (select content_seq from raw.runs as run where run.run_id = content.run_id)"
+            queries = {
+                "runs": f"from raw.runs where part = '{part}' order by run_id",
+                "events": f"from raw.events where {in_part} order by run_id, seq",
+                "changes": f"from raw.changes where {in_part} order by run_id, seq, kind, id",
+                "run_metrics": f"from raw.run_metrics where {in_part} order by run_id",
+            }
+            if any(row.content_seq for row, _ in runs):
+                queries["content"] = f"from raw.content where {in_part} and {asked_for} order by run_id, seq, kind, id"
+            for table, query in queries.items():
+                version = library.metrics_version(source) if table == "run_metrics" else ""
+                folder = f"{table}/source={source}/month={month}"
+                yield from write_file(session, root, folder, query, part=part, source=source, sql_version=version)

@@ -1,0 +1,1 @@
+"""Commits, Parquet files, the DuckDB connection and its scopes."""

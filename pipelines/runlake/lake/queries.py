@@ -1,0 +1,87 @@
+"""Users' own queries: the views that they need, the comments on those, and errors that help."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from runlake.errors import RunlakeError, suggestion
+from runlake.lake import library
+from runlake.lake.scopes import Scoped
+from runlake.lake.session import Parameters, literal
+
+_ASKS_ABOUT_CATALOG = re.compile(r"\b(information_schema|duckdb_\w+|sqlite_master|pragma\w*|show|pg_\w+)\b", re.IGNORECASE)
+_MISSING_TABLE = re.compile(r"Table (?:Function )?with name \"?([\w.]+)\"? does not exist")
+
+
+def public_names() -> list[str]:
+    """The views and macros that analysts use."""
+    return sorted(name for name in library.definitions() if "." not in name)
+
+
+def run_query(session: Scoped, query: str, parameters: Parameters | None = None) -> duckdb.DuckDBPyRelation:
+    if not query.strip():
+        raise RunlakeError("The query is empty. For example: runlake sql 'from runs limit 5'")
+    if _ASKS_ABOUT_CATALOG.search(query):
+        create_with_comments(session, public_names())
+    session.create(library.mentions(query))
+    session.connection.execute("set timezone = 'UTC'")
+    with explained_errors():
+        result = session.connection.sql(query, params=parameters)
+    if result is None:
+        raise RunlakeError("The statement returns no rows, and nothing that it makes would last. Give a query.")
+    return result
+
+
+def describe(session: Scoped, view: str | None) -> duckdb.DuckDBPyRelation:
+    definitions = library.definitions()
+    if view is None:
+        listed = [(definitions[name].signature, definitions[name].comment) for name in public_names()]
+        columns = [list(column) for column in zip(*listed, strict=True)]
+        return session.connection.sql("select unnest(?) as name, unnest(?) as comment", params=columns)
+    views = [name for name in public_names() if definitions[name].kind == "view"]
+    if view not in views:
+        raise RunlakeError(f'There is no view "{view}".{suggestion(view, views)} List them with: runlake schema')
+    create_with_comments(session, [view])
+    return session.connection.sql(
+        'select column_name as "column", data_type as type, comment from duckdb_columns() '
+        f"where schema_name = 'main' and table_name = {literal(view)} order by column_index"
+    )
+
+
+@contextmanager
+def explained_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        if missing := _MISSING_TABLE.search(str(error)):
+            hint = suggestion(missing[1], public_names())
+            raise RunlakeError(f'There is no view "{missing[1]}".{hint} List them with: runlake schema') from None
+        raise RunlakeError(str(error)) from None
+
+
+def create_with_comments(session: Scoped, names: list[str]) -> None:
+    session.create(names)
+    for name in names:
+        definition = library.definitions()[name]
+        if definition.kind == "macro":
+            kind = "macro table" if re.search(r"\) as table\b", definition.body) else "macro"
+            session.connection.execute(f"comment on {kind} {name} is {literal(definition.comment)}")
+            continue
+        comments = _column_comments(name)
+        columns = [row[0] for row in session.connection.execute(f"describe {name}").fetchall()]
+        statements = [f"comment on view {name} is {literal(definition.comment)}"]
+        statements += [f'comment on column {name}."{it}" is {literal(comments[it])}' for it in columns if it in comments]
+        session.connection.execute(";".join(statements))
+
+
+def _column_comments(name: str) -> dict[str, str]:
+    """A column without a comment of its own has that of its namesake in the nearest object that the view reads."""
+    comments: dict[str, str] = {}
+    nearest_first, sources = [name], library.all_sources()
+    for other in nearest_first:
+        definition = library.definitions()[other]
+        comments = definition.column_comments | comments
+        nearest_first += [it for it in library.references(definition.query(sources)) if it not in nearest_first]
+    return library.definitions()["raw.runs"].column_comments | comments

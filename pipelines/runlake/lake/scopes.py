@@ -1,0 +1,156 @@
+"""Bind a session to a lake, and its `base` layer to chosen runs.
+
+A filter on `run_id` does not pass through joins or recursion, so a command narrows the base layer instead.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from runlake.errors import RunlakeError, suggestion
+from runlake.lake import library
+from runlake.lake.commits import File, Snapshot, verified_path
+from runlake.lake.session import Row, Session, read_parquet
+from runlake.notices import notice
+
+LAST_SEQ = 2**63 - 1
+_SEQUENCED_TABLES = ("events", "changes", "content")
+
+
+class Cut(NamedTuple):
+    """A run up to a seq. Under an alias, one run can be in scope at several."""
+
+    run_id: str
+    seq: int = LAST_SEQ
+    alias: str | None = None
+
+
+class Scoped(Session):
+    """A session over one commit of a lake or, without one, over rows that are inserted into it."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot | None = None,
+        *,
+        content: bool = False,
+        sources: Iterable[str] | None = None,
+        threads: int | None = None,
+    ) -> None:
+        super().__init__(sources, threads=threads)
+        self.snapshot = snapshot
+        self._content = content
+        if snapshot:
+            for table in {file.table for file in snapshot.files} - {"run_metrics"}:
+                self.bind(f"raw.{table}", partial(self._read, table, None))
+            if snapshot.of("run_metrics"):
+                self.bind("raw.run_metrics", self._stored_metrics)
+        if not content:
+            self.bind("base.content", lambda: _NO_CONTENT)
+            self.bind("raw.content", _refuse_content)
+
+    def narrow(self, cuts: Sequence[Cut]) -> None:
+        """From now on the views hold these runs only, and read only their files."""
+        self.forget_views()
+        self.connection.execute("create or replace temp table scope (run_id varchar, seq bigint, alias varchar)")
+        self.insert("scope", [(cut.run_id, cut.seq, cut.alias or cut.run_id) for cut in cuts])
+        chosen = self.rows("select distinct source, part from raw.runs semi join scope using (run_id)")
+        self.sources = sorted({run["source"] for run in chosen})
+        parts = {run["part"] for run in chosen}
+        self.bind("base.runs", lambda: "select t.* replace (alias as run_id) from raw.runs t join scope using (run_id)")
+        for table in _SEQUENCED_TABLES:
+            if table != "content" or self._content:
+                self.bind(f"base.{table}", partial(self._read_cuts, table, parts))
+
+    def select(self, runs: Sequence[str] = (), suite: str | None = None, batch: str | None = None) -> list[str] | None:
+        """Narrow to the runs that match all the selectors given, and return their ids; None if none is given."""
+        if not runs and suite is None and batch is None:
+            return None
+        run_ids = [self.find_run(name)["run_id"] for name in runs]
+        if suite is not None or batch is not None:
+            self.check_labels(suite, batch)
+            matching = "select run_id from runs where suite = coalesce(?, suite) and batch = coalesce(?, batch)"
+            labelled = self.column(matching, [suite, batch])
+            run_ids = sorted(set(labelled).intersection(run_ids)) if runs else labelled
+        self.narrow([Cut(run_id) for run_id in dict.fromkeys(run_ids)])
+        return run_ids
+
+    def check_labels(self, suite: str | None, batch: str | None) -> None:
+        """Refuse a suite or batch that the lake does not have."""
+        known = self.rows("select suite, batch from runs union select suite, batch from rejects")
+        for label, value in ("suite", suite), ("batch", batch):
+            values = {row[label] for row in known} - {None}
+            if value is not None and value not in values:
+                raise RunlakeError(f'No {label} "{value}".{suggestion(value, values)} List them with: runlake batches')
+            known = [row for row in known if value in (None, row[label])]
+
+    def find_run(self, name: str) -> Row:
+        """The stored run that a user means: a bare id is the newest with that id, and `<id>~<hex>` is any."""
+        name = name.strip()
+        found = self.rows(
+            "select * from raw.runs where source_run_id in (?, ?) order by started_at desc, loaded_at desc, run_id desc",
+            [name, name.rpartition("~")[0]],
+        )
+        by_full_name = {f"{run['source_run_id']}~{run['history']}": run for run in found}
+        bare = [full_name for full_name, run in by_full_name.items() if run["source_run_id"] == name]
+        if len(bare) > 1:
+            notice(f'{len(bare)} runs have the id "{name}". Using the newest, {bare[0]}; the one before is {bare[1]}.')
+        if run := by_full_name.get(bare[0] if bare else name):
+            return run
+        for reject in self.rows("select * from raw.rejects where source_run_id = ?", [name]):
+            raise RunlakeError(
+                f'Run "{name}" was refused: {reject["path"]}, line {reject["line"]}: {reject["reason"]}. '
+                "Restore the log and ingest it again."
+            )
+        nearest = self.column("select run_id from raw.runs order by levenshtein(run_id, ?) limit 20", [name[:200]])
+        raise RunlakeError(f'No run "{name}".{suggestion(name, nearest)} List them with: runlake runs')
+
+    def _files(self, table: str, parts: set[str] | None) -> list[File]:
+        files = self.snapshot.of(table) if self.snapshot else []
+        return [file for file in files if parts is None or file.part in parts]
+
+    def scan(self, files: Iterable[File]) -> str:
+        """SQL that reads these committed files, once their hashes are checked."""
+        assert self.snapshot
+        return read_parquet(verified_path(self.snapshot.root, file) for file in files)
+
+    def _read(self, table: str, parts: set[str] | None) -> str:
+        return f"select * from {self.scan(self._files(table, parts))}"
+
+    def _read_cuts(self, table: str, parts: set[str]) -> str:
+        files = self._files(table, parts)
+        if not files and self.snapshot and table == "content":
+            return _NO_CONTENT
+        rows = self.scan(files) if files else f"raw.{table}"
+        return (
+            f"select t.* replace (alias as run_id) from {rows} t "
+            "join scope on t.run_id = scope.run_id and t.seq <= scope.seq"
+        )
+
+    def _stored_metrics(self) -> str:
+        """The stored rows, but computed afresh for each part whose rows came from other SQL."""
+        assert self.snapshot
+        stale = stale_parts(self.snapshot)
+        current = [file for file in self.snapshot.of("run_metrics") if file.part not in stale]
+        queries = [f"select * from {self.scan(current)}"] if current else []
+        if stale:
+            with Scoped(self.snapshot) as other:
+                other.narrow_to_parts(stale)
+                self.connection.register("recomputed", other.execute("from internal.measured").to_arrow_table())
+            queries.append("select * from recomputed")
+        return " union all ".join(queries)
+
+    def narrow_to_parts(self, parts: Iterable[str]) -> None:
+        run_ids = self.column("select run_id from raw.runs where list_contains(?, part)", [list(parts)])
+        self.narrow([Cut(run_id) for run_id in run_ids])
+
+
+def stale_parts(snapshot: Snapshot) -> set[str]:
+    files = snapshot.of("run_metrics")
+    return {file.part for file in files if file.sql_version != library.metrics_version(file.source)}
+
+
+_NO_CONTENT = "select '' as run_id, '' as source, 0::bigint as seq, '' as kind, '' as id, '' as body where false"
+
+
+def _refuse_content() -> str:
+    raise RunlakeError("Content is read only when it is asked for. Add --include-content.")

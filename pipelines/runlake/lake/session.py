@@ -1,0 +1,123 @@
+"""A DuckDB connection that creates the objects of `sql/` as queries come to need them."""
+
+import glob
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+
+from runlake.lake import library
+
+Row = dict[str, Any]
+Parameters = Sequence[Any] | Mapping[str, Any]
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def read_parquet(paths: Iterable[Path]) -> str:
+    # DuckDB takes each path as a pattern, and a folder named `a=b` above the lake as a column.
+    return f"read_parquet([{', '.join(literal(glob.escape(str(path))) for path in paths)}], hive_partitioning = false)"
+
+
+class Session:
+    """Unbound, the `raw` tables are empty and in memory. `lake/scopes.py` binds them to a lake's files."""
+
+    def __init__(self, sources: Iterable[str] | None = None, *, threads: int | None = None) -> None:
+        settings: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": _spill_folder()}
+        self.connection = duckdb.connect(config=settings | ({"threads": threads} if threads else {}))
+        self.connection.execute("set enable_progress_bar = false")
+        self.sources = library.all_sources() if sources is None else sorted(sources)
+        self._bindings: dict[str, Callable[[], str]] = {}
+        self._created: dict[str, str] = {}  # name -> `view`, `table` or `macro`
+        self._schemas = {""}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    def bind(self, name: str, query: Callable[[], str]) -> None:
+        """Let this query stand for an object of `sql/`. It is worked out only if something reads the object."""
+        self._bindings[name] = query
+
+    def forget_views(self) -> None:
+        """Drop all that was made from the `raw` tables, before the scope changes."""
+        for name, kind in reversed(list(self._created.items())):
+            if not name.startswith("raw."):
+                self.connection.execute(f"drop {kind} {name}")
+                del self._created[name]
+
+    def execute(self, query: str, parameters: Parameters = ()) -> duckdb.DuckDBPyConnection:
+        """Run one of our own queries."""
+        self.create(library.references(query), tabulate=True)
+        return self.connection.execute(query, parameters)
+
+    def rows(self, query: str, parameters: Parameters = ()) -> list[Row]:
+        result = self.execute(query, parameters)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def column(self, query: str, parameters: Parameters = ()) -> list[Any]:
+        return [row[0] for row in self.execute(query, parameters).fetchall()]
+
+    def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
+        self.insert_columns(table, list(zip(*rows, strict=True)))
+
+    def insert_columns(self, table: str, columns: Sequence[Sequence[Any]]) -> None:
+        """Lists as parameters are as fast as Arrow here, and spare importing it."""
+        self.create([table] if table in library.definitions() else [])
+        if columns and columns[0]:
+            selected = ", ".join(["unnest(?)"] * len(columns))
+            self.connection.execute(f"insert into {table} select {selected}", [list(column) for column in columns])
+
+    def tabulate(self, *names: str) -> None:
+        """Compute these views now and keep their rows, for several queries to read."""
+        self.create(names * 2, tabulate=True)
+
+    def create(self, names: Iterable[str], *, tabulate: bool = False) -> None:
+        """Create these objects and all that they read.
+
+        With `tabulate`, a view that is read more than once becomes a table: DuckDB would otherwise plan it, and parse
+        its JSON, again for each reader.
+        """
+        names = [name for name in names if name not in self._created]
+        queries: dict[str, str] = {}
+
+        def reads(name: str) -> list[str]:
+            if name not in queries:
+                bound = self._bindings.get(name)
+                queries[name] = bound() if bound else library.definitions()[name].query(self.sources)
+            return [other for other in library.references(queries[name]) if other not in self._created]
+
+        needed = library.in_dependency_order(names, reads)
+        readers = Counter(other for name in needed for other in reads(name)) + Counter(names)
+        for name in needed:
+            if name not in self._created:
+                self._create_one(name, queries[name], as_table=tabulate and readers[name] > 1)
+
+    def _create_one(self, name: str, query: str, *, as_table: bool) -> None:
+        schema = name.rpartition(".")[0]
+        if schema not in self._schemas:
+            self.connection.execute(f"create schema {schema}")
+            self._schemas.add(schema)
+        kind = "view" if name in self._bindings else library.definitions()[name].kind
+        if kind == "view":
+            # A table that merely renames another gains nothing.
+            kind = "table" if as_table and not query.startswith("select * from raw.") else "view"
+            query = "as " + query
+        self.connection.execute(f"create {kind} {name} {query}")
+        self._created[name] = kind
+
+
+def _spill_folder() -> str:
+    """DuckDB would spill into the working directory, which may be a store that must stay as it is."""
+    import tempfile
+
+    from runlake.lake.commits import unique_name
+
+    return str(Path(tempfile.gettempdir(), f"runlake-{unique_name()}"))

@@ -1,0 +1,1 @@
+"""JSON, tables, JUnit, Markdown and HTML."""

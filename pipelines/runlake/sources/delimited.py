@@ -1,0 +1,78 @@
+"""Tables of delimited text, as programs and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from runlake.errors import RunlakeError
+
+_DELIMITERS = ",;\t|"
+_MOST_TITLE_LINES = 20
+
+
+class BadTable(RunlakeError):
+    def __init__(self, reason: str, line: int | None = None) -> None:
+        super().__init__(reason)
+        self.line = line
+
+
+class Table(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[int, dict[str, str]]]  # line number, and cells by column
+    delimiter: str
+
+
+def column_name(heading: str) -> str:
+    """`Case ID`, `case-id` and `case_id` are one column."""
+    return re.sub(r"[\s-]+", "_", heading.strip().casefold())
+
+
+def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[int, str, list[str]] | None:
+    """The line, delimiter and columns of the first line that passes for the header. Title lines may precede it."""
+    for index, line in enumerate(islice(io.StringIO(text, newline=""), _MOST_TITLE_LINES)):
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+            cells = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+            if is_header(columns := [column_name(cell) for cell in cells]):
+                return index, delimiter, columns
+    return None
+
+
+def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Table | None:
+    """The table under the header; None if no line passes for one."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadTable('the file is not UTF-8; save it as "CSV UTF-8"') from None
+    header = find_header(text, is_header)
+    if header is None:
+        return None
+    index, delimiter, columns = header
+    for column, times in Counter(filter(None, columns)).items():
+        if times > 1:
+            raise BadTable(f'the header names the column "{column}" {times} times; rename one', index + 1)
+    return Table([column for column in columns if column], list(_rows(text, index, delimiter, columns)), delimiter)
+
+
+def _rows(text: str, header_index: int, delimiter: str, columns: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    csv.field_size_limit(max(len(text), csv.field_size_limit()))
+    lines = islice(io.StringIO(text), header_index + 1, None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    named = max(position for position, column in enumerate(columns) if column) + 1
+    try:
+        for raw_cells in reader:
+            line = header_index + 1 + reader.line_num
+            cells = [cell.strip() for cell in raw_cells]
+            # Files joined end to end repeat their header.
+            if not any(cells) or (column_name(cells[0]) == columns[0] and list(map(column_name, cells)) == columns):
+                continue
+            if len(cells) < named or any(cells[len(columns) :]):
+                reason = f"the row has {len(cells)} cells and the header has {len(columns)}; mend or delete the row"
+                raise BadTable(reason, line)
+            yield line, {column: cell for column, cell in zip(columns, cells, strict=False) if column}
+    except csv.Error as error:
+        raise BadTable(f"the row's quotes do not pair up ({error})", header_index + 1 + reader.line_num) from None

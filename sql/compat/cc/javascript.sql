@@ -1,0 +1,18 @@
+-- JavaScript's habits with JSON, which the shape of upstream's answers depends on.
+
+create schema if not exists cc;
+
+-- `value || fallback`.
+create macro cc.or_else(value, fallback) as
+case when value is null or value::varchar in ('null', 'false', '0', '""') then fallback::json else value::json end;
+
+-- An object from names and JSON values. A missing value leaves its key out; a JSON null keeps it.
+create macro cc.object(names, members) as
+to_json(map_from_entries(list_filter(list_zip(names, members), lambda member: member[2] is not null)));
+
+-- An object without one member, and with another's value repeated last under a new name.
+create macro cc.redacted(entity, hidden, reference, digest) as
+to_json(map_concat(
+    json_transform(json_merge_patch(entity, json_object(hidden::varchar, null)), '"map(varchar, json)"'),
+    case when json_exists(entity, digest::varchar) then map {reference: json_extract(entity, digest::varchar)} end
+));
