@@ -88,7 +88,7 @@ create table raw.rejects (
     loaded_at timestamp  -- When the load that refused it began.
 );
 
--- One row per log that has been read, so that it is not read again while it stays as it is.
+-- One row per log that has been read and run that it holds, so that it is not read again while it stays as it is.
 create table raw.logs (
     path varchar,
     member varchar,
@@ -96,5 +96,5 @@ create table raw.logs (
     options varchar,  -- The `--map` flags that it was read with.
     with_content boolean,  -- Whether it was read with `--include-content`.
     outcome varchar,  -- `read`, `refused` or `other` (not a run).
-    run_ids varchar[]  -- The runs that it holds.
+    run_id varchar  -- A run that it holds; null if it holds none.
 );

@@ -26,6 +26,8 @@ _NEEDS_ESCAPE = re.compile(
 _ESCAPED_BYTES = re.compile(_ESCAPE_BYTES + rb"([0-9a-f]{4})")
 _ESCAPED_TEXT = re.compile(ESCAPE + "([0-9a-f]{4})")
 _INDEX_KEY = re.compile("0|[1-9][0-9]{0,9}")
+# From such a character's first byte to the end of its string, and the colon that makes the string a key.
+_KEY_FROM_U_E000 = [re.compile(lead + rb'(?:[^"\\]++|\\.)*+"(:?)') for lead in (b"\xee", b"\xef")]
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789,[", b"000000000::")
 
 
@@ -41,8 +43,9 @@ def escape(text: bytes) -> bytes:
 
 
 def holds_escape(text: bytes) -> bool:
-    # Looking for one byte first is ten times faster, and nearly always settles it.
-    return _ESCAPE_BYTES[:1] in text and _ESCAPE_BYTES in text
+    # Finding one byte is ten times faster than finding three, so it narrows the search first.
+    first = text.find(_ESCAPE_BYTES[0])
+    return first >= 0 and text.find(_ESCAPE_BYTES, first, text.rfind(_ESCAPE_BYTES[0]) + 3) >= 0
 
 
 def _unescape(text: bytes) -> bytes:
@@ -102,8 +105,10 @@ def canonicalise(text: bytes | str) -> bytes:
     may_hold_huge_integer = b":" + b"0" * 16 in shape or shape.startswith(b"0" * 16)
     may_hold_index_key = b'"":' in encoded.translate(None, b"0123456789")
     # UTF-8 and UTF-16 order differ only from U+E000 up, where the escape lies too.
-    may_sort_otherwise = b"\xee" in encoded or b"\xef" in encoded
-    return canonical(value) if may_hold_huge_integer or may_hold_index_key or may_sort_otherwise else encoded
+    may_sort_otherwise = any(any(pattern.findall(encoded)) for pattern in _KEY_FROM_U_E000)
+    if may_hold_huge_integer or may_hold_index_key or may_sort_otherwise:
+        return canonical(value)
+    return _unescape(encoded)
 
 
 def printed(value: Any, *, indent: bool = True) -> bytes:

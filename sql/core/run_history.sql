@@ -13,8 +13,20 @@ select
     null::varchar as phase,  -- `open` while nodes may be added, then `sealed`.
     null::varchar as revision_digest,  -- The digest of the graph's definition.
     null::varchar as occurrence_id,  -- The scheduler occurrence that started the run.
-    null::json as budget,  -- The run's caps.
-    null::json as budget_used  -- What it has used of them, settled child runs included.
+    null::json as budget  -- The run's caps.
+where false;
+
+-- One row per version of what a run has used of its budget, settled child runs included.
+create view budget_history as
+select
+    null::varchar as run_id,
+    null::bigint as from_seq,
+    null::bigint as to_seq,
+    null::bigint as turns,  -- Model turns used.
+    null::bigint as tokens,  -- Tokens used.
+    null::double as cost_usd,  -- Money spent.
+    null::bigint as wall_ms,  -- Time that attempts reported.
+    null::bigint as spawn_count  -- Agents started.
 where false;
 
 -- One row per run: what kind of run it is.

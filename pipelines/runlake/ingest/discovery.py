@@ -18,7 +18,7 @@ _DATABASE_COMPANIONS = ("-wal", "-shm")
 
 
 class ReadLog(NamedTuple):
-    """A row of `raw.logs`."""
+    """A log's rows of `raw.logs`."""
 
     path: str
     member: str

@@ -65,7 +65,7 @@ def forget(transaction: Transaction, selectors: Selectors, *, only_rejects: bool
         for table in "labels", "scores":
             transaction.replace_rows(table, ["run_id"], [(run_id,) for run_id in run_ids])
         # Their logs count as unread, so that they can be loaded again. A forgotten reject's log stays skipped.
-        logs = session.execute("select path, member from raw.logs where list_has_any(run_ids, ?::varchar[])", [run_ids])
+        logs = session.execute("select path, member from raw.logs where run_id in (select unnest(?::varchar[]))", [run_ids])
         transaction.replace_rows("logs", ["path", "member"], logs.fetchall())
         transaction.replace_rows("rejects", ["path", "member", "first_hash"], [row.key for row in forgotten.rejects])
     return forgotten

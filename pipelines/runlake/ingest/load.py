@@ -77,7 +77,12 @@ def _reusable_readings(task: Task) -> dict[tuple[str, str], ReadLog]:
     if not task.snapshot.of("logs"):
         return {}
     with Scoped(task.snapshot) as session:
-        query = "from raw.logs where ? in (options, '{}') and (with_content or not ?)"
+        query = """
+            select * exclude (run_id), coalesce(list(run_id) filter (where run_id is not null), [])
+            from raw.logs
+            where ? in (options, '{}') and (with_content or not ?)
+            group by all
+        """
         rows = session.execute(query, [_options(task), task.with_content]).fetchall()
     return {(log.path, log.member): log for log in map(ReadLog._make, rows)}
 
@@ -182,21 +187,14 @@ class _Commit:
             notice("--label applies to new runs, and there are none. Change stored labels with: runlake label")
 
     def _remember_logs(self, transaction: Transaction) -> None:
-        rows = [
-            ReadLog(
-                reading.log.path,
-                reading.log.member,
-                reading.log.fingerprint,
-                _options(self._task),
-                self._task.with_content,
-                "refused" if reading.refusal else "read" if reading.runs else "other",
-                [run.run_id for run in reading.runs],
-            )
-            for reading in self._done.readings
-            # What could not be opened may open next time without having changed.
-            if not reading.refusal or reading.refusal.line
-        ]
-        transaction.replace_rows("logs", ["path", "member"], [(row.path, row.member) for row in rows], rows)
+        # What could not be opened is not remembered: it may open next time without having changed.
+        read = [reading for reading in self._done.readings if not reading.refusal or reading.refusal.line]
+        rows = []
+        for log, runs, refusal in map(msgspec.structs.astuple, read):
+            outcome = "refused" if refusal else "read" if runs else "other"
+            how = log.path, log.member, log.fingerprint, _options(self._task), self._task.with_content, outcome
+            rows += [(*how, run.run_id) for run in runs] or [(*how, None)]
+        transaction.replace_rows("logs", ["path", "member"], [(it.log.path, it.log.member) for it in read], rows)
 
     def _summary(self, rejects: Rejects) -> Loaded:
         novelty = {run_id: "known" for log in self._found.unchanged for run_id in log.run_ids}

@@ -3,12 +3,17 @@
 import glob
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 
 from runlake.lake import library
+
+if TYPE_CHECKING:
+    from arro3.core import Array
 
 Row = dict[str, Any]
 Parameters = Sequence[Any] | Mapping[str, Any]
@@ -27,9 +32,7 @@ class Session:
     """Unbound, the `raw` tables are empty and in memory. `lake/scopes.py` binds them to a lake's files."""
 
     def __init__(self, sources: Iterable[str] | None = None, *, threads: int | None = None) -> None:
-        settings: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": _spill_folder()}
-        self.connection = duckdb.connect(config=settings | ({"threads": threads} if threads else {}))
-        self.connection.execute("set enable_progress_bar = false")
+        self._threads = threads
         self.sources = library.all_sources() if sources is None else sorted(sources)
         self._bindings: dict[str, Callable[[], str]] = {}
         self._created: dict[str, str] = {}  # name -> `view`, `table` or `macro`
@@ -39,7 +42,15 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.connection.close()
+        if "connection" in vars(self):
+            self.connection.close()
+
+    @cached_property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        settings: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": _spill_folder()}
+        connection = duckdb.connect(config=settings | ({"threads": self._threads} if self._threads else {}))
+        connection.execute("set enable_progress_bar = false")
+        return connection
 
     def bind(self, name: str, query: Callable[[], str]) -> None:
         """Let this query stand for an object of `sql/`. It is worked out only if something reads the object."""
@@ -69,11 +80,15 @@ class Session:
         self.insert_columns(table, list(zip(*rows, strict=True)))
 
     def insert_columns(self, table: str, columns: Sequence[Sequence[Any]]) -> None:
-        """Lists as parameters are as fast as Arrow here, and spare importing it."""
+        """Hand columns over as Arrow, through arro3: pyarrow would spend half a second importing pandas."""
         self.create([table] if table in library.definitions() else [])
         if columns and columns[0]:
-            selected = ", ".join(["unnest(?)"] * len(columns))
-            self.connection.execute(f"insert into {table} select {selected}", [list(column) for column in columns])
+            from arro3.core import Table
+
+            names = [f"column_{index}" for index in range(len(columns))]
+            self.connection.register("inserted", Table.from_arrays(list(map(_array, columns)), names=names))
+            self.connection.execute(f"insert into {table} from inserted")
+            self.connection.unregister("inserted")
 
     def tabulate(self, *names: str) -> None:
         """Compute these views now and keep their rows, for several queries to read."""
@@ -112,6 +127,17 @@ class Session:
             query = "as " + query
         self.connection.execute(f"create {kind} {name} {query}")
         self._created[name] = kind
+
+
+def _array(values: Sequence[Any]) -> "Array":
+    """A column as Arrow. Times go as text, which DuckDB casts to the table's type."""
+    from arro3.core import Array, DataType
+
+    sample = next((value for value in values if value is not None), "")
+    if isinstance(sample, datetime):
+        values = [None if value is None else str(value) for value in values]
+    types = {bool: DataType.bool, int: DataType.int64, float: DataType.float64}
+    return Array(values, types.get(type(sample), DataType.large_string)())
 
 
 def _spill_folder() -> str:

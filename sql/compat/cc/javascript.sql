@@ -12,7 +12,4 @@ to_json(map_from_entries(list_filter(list_zip(names, members), lambda member: me
 
 -- An object without one member, and with another's value repeated last under a new name.
 create macro cc.redacted(entity, hidden, reference, digest) as
-to_json(map_concat(
-    json_transform(json_merge_patch(entity, json_object(hidden::varchar, null)), '"map(varchar, json)"'),
-    case when json_exists(entity, digest::varchar) then map {reference: json_extract(entity, digest::varchar)} end
-));
+json_merge_patch(entity, json_object(hidden::varchar, null, reference::varchar, json_extract(entity, digest::varchar)));

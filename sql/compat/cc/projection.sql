@@ -3,7 +3,7 @@
 
 -- One row per entity at the head.
 create view cc.entities as
-select run_id, kind, id, position, from_seq, body::json as body from graphrun.versions where to_seq is null;
+select run_id, kind, id, position, from_seq, body from graphrun.versions where to_seq is null;
 
 -- One row per run: the path of `internal.node_totals`, with upstream's way of settling ties.
 create view cc.critical_paths as
@@ -123,15 +123,15 @@ union all
 select run_id, 'agents', position, null, null, cc.object(
     ['id', 'status', 'resident', 'capacity', 'assignments'],
     list_append(json_extract(body, ['id', 'status', 'resident', 'capacity']), to_json(coalesce(attempt_ids, [])))
-)
+)::varchar
 from cc.entities
 left join assignments using (run_id, id)
 where kind = 'agents'
 union all
-select run_id, 'nodes', position, null, null, node from cc.task_nodes
+select run_id, 'nodes', position, null, null, node::varchar from cc.task_nodes
 union all
 select run_id, 'edges', position, null, null, coalesce(
-    body::json, json_object('id', edge_id, 'from', from_node_id, 'to', to_node_id, 'kind', kind, 'when', condition)
+    body, json_object('id', edge_id, 'from', from_node_id, 'to', to_node_id, 'kind', kind, 'when', condition)::varchar
 )
 from graphrun.task_edges
 union all
@@ -141,17 +141,17 @@ select run_id, 'artifactEdges', row_number() over (order by position, place), nu
         when place = 0 then [body -> 'producerNodeId', body -> 'id', to_json('produced'), body -> 'digest']
         else [body -> 'id', consumer, to_json('consumed'), body -> 'digest']
     end
-)
+)::varchar
 from artifact_links
 union all
 select run_id, kind || '.whole', position, null, null, whole from sensitive
 union all
-select run_id, 'messages', position, null, null, cc.redacted(kept, 'payload', 'payloadRef', 'payloadDigest')
+select run_id, 'messages', position, null, null, cc.redacted(kept, 'payload', 'payloadRef', 'payloadDigest')::varchar
 from sensitive
 where kind = 'messages'
 union all
 select run_id, unnest(['humanTasks.kept', 'humanTasks.redacted']), position, null, null, unnest(list_transform(
-    [kept, whole], lambda task: cc.redacted(task, 'operation', 'operationRef', 'operationDigest')
+    [kept, whole], lambda task: cc.redacted(task, 'operation', 'operationRef', 'operationDigest')::varchar
 ))
 from sensitive
 where kind = 'humanTasks'
@@ -160,14 +160,14 @@ select run_id, 'messageEdges', position, null, null, cc.object(
     ['from', 'to', 'kind', 'messageId', 'causationId', 'correlationId', 'status'],
     [body -> 'fromAttemptId', to_json('agent:' || (body ->> 'toAgentId')), to_json('model_visible_message')]
         || json_extract(body, ['id', 'causationId', 'correlationId', 'status'])
-)
+)::varchar
 from cc.entities
 where kind = 'messages' and (body ->> 'status') in ('read', 'processed')
 union all
 select run_id, 'iterationAttempts', position, null, null, cc.object(
     ['id', 'nodeId', 'iterationPath', 'attempt', 'status'],
     [field[1], field[2], cc.or_else(field[3], '[]'), cc.or_else(field[4], '1'), field[5]]
-)
+)::varchar
 from (
     select *, json_extract(body, ['id', 'nodeId', 'iterationPath', 'attempt', 'status']) as field
     from cc.entities
@@ -178,7 +178,7 @@ select run_id, 'subgraphEdges', position, body ->> 'nodeId', null, cc.object(
     ['from', 'to', 'kind', 'revisionDigest', 'status'],
     [body -> 'nodeId', to_json('run:' || (body ->> 'childRunId')), to_json('subgraph_call'),
      body -> 'revisionDigest', body -> 'status']
-)
+)::varchar
 from cc.entities
 where kind = 'subgraphRuns'
 union all
@@ -188,7 +188,7 @@ select run_id, 'timeline', seq, null, null, json_object(
     'type', cc.or_else(envelope -> '$.payload.type', to_json(type[7:])),
     'hash', hash,
     'details', cc.or_else(details, 'null')
-)
+)::varchar
 from base.events
 where source = 'graphrun' and type like 'graph.%';
 

@@ -7,4 +7,4 @@ select * exclude (source) from internal.versions where source = 'graphrun';
 
 -- One row per version that has content, when content is asked for.
 create view graphrun.content as
-select run_id, seq as from_seq, kind, id, body::json as whole from base.content where source = 'graphrun';
+select run_id, seq as from_seq, kind, id, body as whole from base.content where source = 'graphrun';

@@ -5,8 +5,7 @@ with unpacked as (
         *,
         json_transform(body, '{
             "status": "varchar", "phase": "varchar", "createdAt": "timestamp", "completedAt": "timestamp",
-            "revisionDigest": "varchar", "occurrenceRef": {"occurrenceId": "varchar"},
-            "budget": "json", "budgetUsed": "json"
+            "revisionDigest": "varchar", "occurrenceRef": {"occurrenceId": "varchar"}, "budget": "json"
         }') as run
     from graphrun.versions
     where kind = 'run'
@@ -27,9 +26,20 @@ select
     run.phase,
     run.revisionDigest as revision_digest,
     run.occurrenceRef.occurrenceId as occurrence_id,
-    run.budget,
-    run.budgetUsed as budget_used
+    run.budget
 from unpacked;
+
+-- One row per version of the budget used.
+create view graphrun.budget_history as
+select
+    run_id, from_seq, to_seq,
+    try_cast(body ->> 'turns' as bigint) as turns,
+    try_cast(body ->> 'tokens' as bigint) as tokens,
+    try_cast(body ->> 'costUsd' as double) as cost_usd,
+    try_cast(body ->> 'wallMs' as bigint) as wall_ms,
+    try_cast(body ->> 'spawnCount' as bigint) as spawn_count
+from graphrun.versions
+where kind = 'budgetUsed';
 
 -- One row per run, with or without a snapshot.
 create view graphrun.run_kinds as

@@ -13,9 +13,8 @@ from msgspec import Raw
 Members = dict[str, Any]
 
 RUN_FIELDS = frozenset({
-    "authorityDigest", "budget", "budgetReserved", "budgetUsed", "cancellationRequested", "completedAt", "createdAt",
-    "definitionPath", "graphRevision", "id", "occurrenceRef", "parentRunRef", "phase", "revisionDigest", "status",
-    "subgraphDepth", "version",
+    "authorityDigest", "budget", "cancellationRequested", "completedAt", "createdAt", "definitionPath", "graphRevision",
+    "id", "occurrenceRef", "parentRunRef", "phase", "revisionDigest", "status", "subgraphDepth", "version",
 })  # fmt: skip
 GRAPH_PAYLOAD_FIELDS = frozenset({"authority", "schema", "type"})
 _THREAD_PAYLOAD_FIELDS = frozenset({"parentThreadId", "sourceEventSeq", "sourceHeadHash", "sourceThreadId"})

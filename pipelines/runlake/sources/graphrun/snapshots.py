@@ -20,7 +20,7 @@ COLLECTIONS = frozenset({
     "loopDecisionCache", "loopStates", "messageConsumers", "messages", "nodeStates", "producerLeases",
     "progressDigests", "requestCache", "subgraphRuns", "timers", "waitReasons",
 })  # fmt: skip
-SINGLETONS = frozenset({"authority", "compensation", "definition"})
+SINGLETONS = frozenset({"authority", "budgetReserved", "budgetUsed", "compensation", "definition"})
 DEFINITION_LISTS = {"nodes": "definitionNodes", "edges": "definitionEdges"}
 
 _Pairs = list[tuple[str, Raw]]
@@ -47,45 +47,53 @@ class SnapshotDiffer:
         self._seq = 0
         self._sections: dict[str, Raw] = {}
         self._entities: dict[str, _Pairs] = {}
-        self._kept: dict[str, Raw] = {}  # the run entity
-        self._withheld: dict[str, Raw] = {}  # what its content adds or replaces
-        self._run_entity: tuple[dict[str, Raw], dict[str, Raw]] = ({}, {})  # both, as last stored
+        self._odd_collections: set[str] = set()  # those that `[]` and their entities cannot rebuild
 
     def add(self, seq: int, sections: dict[str, Raw]) -> None:
         self._seq = seq
         previous, self._sections = self._sections, sections
         changed = list(compress(sections, map(ne, sections.values(), map(previous.get, sections))))
-        if sections.keys() != previous.keys():
+        run_changed = list(sections) != list(previous)
+        if run_changed:
             changed += sorted(previous.keys() - sections.keys())
         for name in changed:
             try:
-                self._update_section(name, sections.get(name))
+                run_changed |= self._update_section(name, sections.get(name))
             except msgspec.ValidationError:
                 raise BadRecord(f"the snapshot's {name} has a shape that no GraphRun writer gives it") from None
-        if (self._kept, self._withheld) != self._run_entity:
-            self._run_entity = self._kept.copy(), self._withheld.copy()
-            self._emit("run", "", 0, _encode(self._kept), _encode(self._kept | self._withheld))
+        if run_changed:
+            self._update_run()
 
-    def _update_section(self, name: str, section: Raw | None) -> None:
-        kept = withheld = None
-        if name in COLLECTIONS:
-            pairs = _decode_pairs(section or _NULL)
-            distinct = dict(pairs or ())  # as upstream: a repeated key keeps its first position and its last value
-            has_repeats = pairs is not None and len(distinct) < len(pairs)
-            self._update_entities(name, list(distinct.items()) if has_repeats else pairs or [])
-            kept, withheld = section if pairs is None else _EMPTY_LIST, section if has_repeats else None
-        elif name in SINGLETONS:
+    def _update_section(self, name: str, section: Raw | None) -> bool:
+        """Store the entities that changed, and say whether the run entity did."""
+        if name in SINGLETONS:
             body = self._split_definition(section) if name == "definition" else section
             self._update_entities(name, [] if body is None else [("", body)])
-        elif name in RUN_FIELDS or section in _HOLDS_NOTHING:
-            kept = section
-        else:
-            withheld = section
-        for members, value in (self._kept, kept), (self._withheld, withheld):
-            if value is None:
-                members.pop(name, None)
-            else:
-                members[name] = value.copy()  # or it would keep its whole line in memory
+            return False
+        if name not in COLLECTIONS:
+            return True
+        pairs = _decode_pairs(section or _NULL)
+        distinct = dict(pairs or ())  # as upstream: a repeated key keeps its first position and its last value
+        if pairs is None or len(distinct) < len(pairs):
+            self._update_entities(name, list(distinct.items()))
+            self._odd_collections.add(name)
+            return True
+        self._update_entities(name, pairs)
+        was_odd = name in self._odd_collections
+        self._odd_collections.discard(name)
+        return was_odd
+
+    def _update_run(self) -> None:
+        kept, whole = {}, {}
+        for name, section in self._sections.items():
+            if name in COLLECTIONS:
+                kept[name] = _EMPTY_LIST
+                whole[name] = section if name in self._odd_collections else _EMPTY_LIST
+            elif name not in SINGLETONS:
+                whole[name] = section
+                if name in RUN_FIELDS or section in _HOLDS_NOTHING:
+                    kept[name] = section
+        self._emit("run", "", 0, _encode(kept), _encode(whole))
 
     def _split_definition(self, section: Raw | None) -> Raw | None:
         """Store the nodes and edges, and return the rest."""
