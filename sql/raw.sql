@@ -23,6 +23,7 @@ create table raw.runs (
     member varchar,  -- Which log of that file, if it holds several.
     fingerprint varchar,  -- Changes whenever that log may have changed.
     loaded_at timestamp,  -- When the load that first met the run began.
+    load_order bigint,  -- Its place in that load, where nothing else orders runs.
     part varchar  -- The name of the files that hold its events, changes, content and metrics.
 );
 

@@ -63,6 +63,7 @@ select
     labels['seed'] as seed,  -- Its seed.
     labels,  -- Every label that it would have had.
     started_at,
+    first_hash,
     loaded_at
 from labelled;
 

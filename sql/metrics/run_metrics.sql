@@ -11,17 +11,28 @@ with members as (
 select
     members.run_id,
     greatest(sum(child_runs) - (count(*) - 1), 0)::bigint as missing_runs,
-    count(*) filter (where not finished and member_id <> members.run_id) as unfinished_runs,
+    count(*) filter (where member_id <> members.run_id and (not finished or integrity <> 'ok')) as partial_runs,
+    sum(deadlocked)::bigint as deadlocked,
+    sum(unknown_effects)::bigint as unknown_effects,
     sum(tokens)::bigint as tokens,
     sum_usd(cost_usd) as cost_usd
 from members
 join raw.run_metrics as member on member_id = member.run_id
+join raw.runs as stored on member_id = stored.run_id
 group by members.run_id;
 
 -- One row per run: its metrics. What its source did not record is null.
 create view run_metrics as
-with judged as (
-    select run_id, name, value from raw.scores where name = 'success'
+with scored as (
+    select
+        run_id,
+        bool_or(name = 'success') as is_judged,
+        max(value) filter (where name = 'success')::integer as success,
+        try_cast(max(value) filter (where name = 'wall_ms') as bigint) as wall_ms,
+        try_cast(max(value) filter (where name = 'tokens') as bigint) as tokens,
+        max(value) filter (where name = 'cost_usd') as cost_usd
+    from raw.scores
+    group by run_id
 ),
 
 ending_counts as (
@@ -33,21 +44,24 @@ select
         role, default_case, status, finished, ended_at, occurrence_id, revision_digest, outcome_key, child_runs
     ) replace (
         case
-            when judged.name is not null then judged.value::integer
+            when is_judged then coalesce(scored.success, nullif(own.completed, 1))
             when ending_counts or own.completed = 0 then own.completed
             else own.success
-        end as success
+        end as success,
+        coalesce(own.wall_ms, scored.wall_ms) as wall_ms,
+        coalesce(own.tokens, scored.tokens) as tokens,
+        coalesce(own.cost_usd, scored.cost_usd) as cost_usd
     ),
     case
-        when family.run_id is null then own.tokens
+        when family.run_id is null then coalesce(own.tokens, scored.tokens)
         when family.missing_runs = 0 then family.tokens
     end as total_tokens,  -- Its tokens and its descendants'; null if a descendant's log is missing.
     case
-        when family.run_id is null then own.cost_usd
+        when family.run_id is null then coalesce(own.cost_usd, scored.cost_usd)
         when family.missing_runs = 0 then family.cost_usd
     end as total_cost_usd  -- Its cost and its descendants'; null if a descendant's log is missing.
 from raw.run_metrics as own
 semi join base.runs using (run_id)
-left join judged using (run_id)
+left join scored using (run_id)
 left join ending_counts using (run_id)
 left join internal.families as family using (run_id);

@@ -37,7 +37,11 @@ def evaluate_all(
     session.select(suite=suite, batch=batch)
     rows = session.rows("from cc.evaluations where role <> 'other' or status is not null order by run_id")
     measured = [row for row in rows if row["status"] is not None]
-    refused = session.column("select path from internal.rejects_against(?, ?)", [suite, batch]) if _has_rejects(session) else []
+    refused = (
+        session.column("select path from internal.rejects_against(?, ?)", [suite, batch])
+        if _has_rejects(session)
+        else []
+    )
     gaps = list(_gaps(rows, refused))
     for gap in gaps:
         notice(gap)

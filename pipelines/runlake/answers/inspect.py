@@ -50,7 +50,9 @@ def _projections(subject: Subject, cuts: list[Cut], *, include_content: bool) ->
     for cut in cuts:
         name = cut.alias or cut.run_id
         if name not in shown:
-            where = "yet" if cut.seq >= run.head_seq else f"at or before seq {cut.seq}; try one from 2 to {run.head_seq}"
+            where = (
+                "yet" if cut.seq >= run.head_seq else f"at or before seq {cut.seq}; try one from 2 to {run.head_seq}"
+            )
             raise RunlakeError(f'Run "{run.run_id}" has no snapshot {where}.')
         projection = msgspec.json.decode(shown[name])
         has_content = projection["throughSeq"] <= run.content_seq
@@ -65,7 +67,9 @@ def _projections(subject: Subject, cuts: list[Cut], *, include_content: bool) ->
         elif _is_head(subject, cut):
             digest = run.projection_digest or ""
         else:
-            notice(f"projectionDigest is null: it covers decisions and nonces that were not stored. To get it: {reload}")
+            notice(
+                f"projectionDigest is null: it covers decisions and nonces that were not stored. To get it: {reload}"
+            )
             digest = ""
         projections.append(projection | {"projectionDigest": digest or None})
     return projections

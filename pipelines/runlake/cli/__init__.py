@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from runlake.cli import answers, loading, querying
+from runlake.cli import answers, gating, loading, querying
 from runlake.errors import RunlakeError
 from runlake.notices import LOGGER
 
@@ -19,7 +19,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in loading, querying, answers:
+for commands in (
+    loading,
+    querying,
+    answers,
+    gating,
+):
     app.add_typer(commands.app)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
@@ -36,10 +36,10 @@ ShowContentOption = Annotated[
 ]
 
 
-def open_lake(path: str | None) -> "Lake":
+def open_lake(path: str | None, config: str | None = None) -> "Lake":
     from runlake.api import Lake  # late, so that --help does not wait for DuckDB
 
-    return Lake(path)
+    return Lake(path, config=config)
 
 
 def pairs(flag: str, values: list[str] | None) -> dict[str, str]:
@@ -70,9 +70,30 @@ def output(path: Path | None = None) -> Iterator[BinaryIO]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-
-
 def exit_with(verdict: str) -> None:
     from runlake.gates.verdict import EXIT_CODES
 
     raise typer.Exit(EXIT_CODES[verdict])
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """A bar of bytes read, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield lambda read, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+    columns = "Reading logs", BarColumn(), DownloadColumn(), TimeRemainingColumn()
+    # No refreshing thread: workers are forked, and one could inherit a lock that it holds.
+    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task, percent_shown = bar.add_task("", total=None), -1
+
+        def advance(read: int, total: int) -> None:
+            nonlocal percent_shown
+            if (percent := 100 * read // max(total, 1)) != percent_shown:
+                percent_shown = percent
+                bar.update(task, completed=read, total=total, refresh=True)
+
+        yield advance

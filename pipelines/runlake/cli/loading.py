@@ -1,19 +1,13 @@
 """Commands that change a lake."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from runlake.cli.common import BatchOption, LakeOption, SuiteOption, open_lake, output, pairs
+from runlake.cli.common import BatchOption, LakeOption, SuiteOption, open_lake, output, pairs, progress_bar
 from runlake.errors import RunlakeError
 from runlake.notices import counted, notice
-
-if TYPE_CHECKING:
-    from runlake.ingest.load import Loaded
 
 app = typer.Typer()
 
@@ -58,7 +52,7 @@ def ingest(
             include_content=include_content,
             progress=progress,
         )
-    notice(load_summary(loaded))
+    notice(str(loaded))
     raise typer.Exit(1 if loaded.refused else 0)
 
 
@@ -116,37 +110,3 @@ def forget(
             out.write(harmless(line).encode() + b"\n")
     what = f"{counted(len(forgotten.run_ids), 'run')} and {counted(len(forgotten.rejects), 'refused log')}"
     notice(f"Forgot {what}." if yes else f"This would forget {what}. Add --yes to do it.")
-
-
-def load_summary(loaded: "Loaded") -> str:
-    others = {
-        "updated": loaded.updated_runs,
-        "unchanged": loaded.unchanged_runs,
-        "refused": len(loaded.refused),
-        "skipped (other threads)": loaded.other_logs,
-    }
-    rest = "".join(f", {number:,} {name}" for name, number in others.items() if number)
-    return f"Loaded {counted(loaded.new_runs, 'new run')}{rest}. The lake is at commit {loaded.commit}."
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """A bar of bytes read, on a terminal only."""
-    if not sys.stderr.isatty():
-        yield lambda read, total: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
-
-    columns = "Reading logs", BarColumn(), DownloadColumn(), TimeRemainingColumn()
-    # No refreshing thread: workers are forked, and one could inherit a lock that it holds.
-    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        task, percent_shown = bar.add_task("", total=None), -1
-
-        def advance(read: int, total: int) -> None:
-            nonlocal percent_shown
-            if (percent := 100 * read // max(total, 1)) != percent_shown:
-                percent_shown = percent
-                bar.update(task, completed=read, total=total, refresh=True)
-
-        yield advance

@@ -38,7 +38,9 @@ def runs(
 
 
 @app.command()
-def batches(suite: SuiteOption = None, form: FormatOption = None, to: OutputOption = None, lake: LakeOption = None) -> None:
+def batches(
+    suite: SuiteOption = None, form: FormatOption = None, to: OutputOption = None, lake: LakeOption = None
+) -> None:
     """List batches, oldest first.
 
     Example: runlake batches --suite release

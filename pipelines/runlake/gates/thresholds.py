@@ -38,6 +38,18 @@ class Threshold(Bounds, omit_defaults=True):
     tolerance: float | None = None  # the worsening that the comparison allows
     compare: bool | None = None  # false turns a default comparison off
 
+    def __post_init__(self) -> None:
+        if self.tolerance is not None and self.tolerance < 0:
+            raise ValueError("a tolerance cannot be negative")
+
+    @property
+    def has_limit(self) -> bool:
+        return self.min is not None or self.max is not None
+
+    @property
+    def is_about_baseline(self) -> bool:
+        return (self.worse, self.tolerance, self.compare) != (None, None, None)
+
 
 def read_bounds(given: ThresholdsInput) -> dict[str, Bounds]:
     return {metric: _entry(metric, entry, Bounds) for metric, entry in _entries(given).items()}
@@ -46,7 +58,7 @@ def read_bounds(given: ThresholdsInput) -> dict[str, Bounds]:
 def read_thresholds(given: ThresholdsInput) -> dict[str, Threshold]:
     thresholds = {metric: _entry(metric, entry, Threshold) for metric, entry in _entries(given).items()}
     for metric, threshold in thresholds.items():
-        if threshold == Threshold():
+        if not (threshold.has_limit or threshold.is_about_baseline):
             raise RunlakeError(f'The threshold for "{metric}" sets no limit. Give it "min" or "max", or remove it.')
     return thresholds
 

@@ -10,7 +10,7 @@ import msgspec
 
 from runlake.errors import RunlakeError
 from runlake.lake.commits import is_lake
-from runlake.sources import logs_in
+from runlake.sources import logs_in, score_table
 from runlake.sources.model import Log, file_fingerprint
 
 _TOOL_FOLDERS = {".git", ".venv", "__pycache__", "node_modules"}
@@ -36,7 +36,12 @@ class Found(msgspec.Struct):
     unknown_files: list[str] = []
 
 
-def discover(paths: Iterable[Path], read_before: Mapping[tuple[str, str], ReadLog], ignored: Iterable[Path]) -> Found:
+def discover(
+    paths: Iterable[Path],
+    read_before: Mapping[tuple[str, str], ReadLog],
+    ignored: Iterable[Path],
+    fields: Mapping[str, str],
+) -> Found:
     """`read_before` holds the logs whose earlier reading would serve this load too."""
     found = Found()
 
@@ -52,7 +57,7 @@ def discover(paths: Iterable[Path], read_before: Mapping[tuple[str, str], ReadLo
         if is_unchanged(path, "", fingerprint):
             continue
         try:
-            logs = logs_in(Path(path))
+            logs = logs_in(Path(path)) or score_table.find(Path(path), fields)
         except (OSError, RunlakeError) as error:
             found.unreadable.append((Log("", path, status.st_size, fingerprint, ""), why_unreadable(error)))
             continue
@@ -68,11 +73,8 @@ def why_unreadable(error: Exception) -> str:
 
 def _files(paths: Iterable[Path], ignored: Iterable[Path]) -> Iterator[tuple[str, os.stat_result]]:
     """Each regular file once, in a fixed order, through links but never round in a circle."""
-    pending = []
-    for path in paths:
-        if not path.exists():
-            raise RunlakeError(f"There is no file or folder {path}. Check the path.")
-        pending.append(os.path.abspath(path))  # noqa: PTH100 (`resolve` would hide the names that labels come from)
+    # Not `resolve`, which would hide the names of links, and labels may come from those.
+    pending = [os.path.abspath(path) for path in paths]  # noqa: PTH100
     visited = {(status.st_dev, status.st_ino) for status in (path.stat() for path in ignored if path.exists())}
     pending.reverse()
     while pending:
@@ -81,7 +83,9 @@ def _files(paths: Iterable[Path], ignored: Iterable[Path]) -> Iterator[tuple[str
             status = os.stat(name)  # noqa: PTH116 (a Path costs more than the call)
         except FileNotFoundError:
             if Path(name).is_symlink():
-                raise RunlakeError(f"The link {name} leads nowhere, so a log may be missing. Mend or remove it.") from None
+                raise RunlakeError(
+                    f"The link {name} leads nowhere, so a log may be missing. Mend or remove it."
+                ) from None
             continue  # a writer's lock, gone since its folder was listed
         if (status.st_dev, status.st_ino) in visited:
             continue

@@ -20,7 +20,9 @@ class Forgotten(NamedTuple):
     rejects: list[Reject]
 
 
-def relabel(transaction: Transaction, selectors: Selectors, rules: LabelRules, unset: Sequence[str], *, every: bool) -> int:
+def relabel(
+    transaction: Transaction, selectors: Selectors, rules: LabelRules, unset: Sequence[str], *, every: bool
+) -> int:
     """Apply the rules to the chosen runs, and count those that changed."""
     if not (rules.fixed or rules.names_runs or unset):
         raise RunlakeError("Say what to change, with KEY=VALUE, --unset, --labels or --label-from.")
@@ -61,11 +63,11 @@ def forget(transaction: Transaction, selectors: Selectors, *, only_rejects: bool
     run_ids = (session.select(names, selectors.suite, selectors.batch) or []) if takes_runs else []
     forgotten = Forgotten(run_ids, [Reject(**row) for row in rejects])
     if apply:
-        transaction.drop_runs(run_ids)
-        for table in "labels", "scores":
-            transaction.replace_rows(table, ["run_id"], [(run_id,) for run_id in run_ids])
+        transaction.forget_runs(run_ids)
         # Their logs count as unread, so that they can be loaded again. A forgotten reject's log stays skipped.
-        logs = session.execute("select path, member from raw.logs where run_id in (select unnest(?::varchar[]))", [run_ids])
+        logs = session.execute(
+            "select path, member from raw.logs where run_id in (select unnest(?::varchar[]))", [run_ids]
+        )
         transaction.replace_rows("logs", ["path", "member"], logs.fetchall())
         transaction.replace_rows("rejects", ["path", "member", "first_hash"], [row.key for row in forgotten.rejects])
     return forgotten

@@ -11,9 +11,10 @@ from typing import Literal
 import msgspec
 
 from runlake.lake.scopes import Cut, Scoped
+from runlake.sources import score_table
 from runlake.sources.model import Log, Run
 
-Novelty = Literal["new", "updated", "known"]
+Novelty = Literal["new", "updated", "scored", "known"]
 
 
 class RunRow(msgspec.Struct):
@@ -36,6 +37,7 @@ class RunRow(msgspec.Struct):
     member: str
     fingerprint: str
     loaded_at: datetime
+    load_order: int = 0
     part: str = ""
 
 
@@ -105,6 +107,13 @@ class Histories:
             shared |= self._hashes(known)
             if row.head_hash in shared:
                 return known.run_id, "known"  # a shorter copy
+        # Scores that came before their log made a run of their own, which the log now fills in.
+        awaited = [known for known in namesakes.values() if known.source == score_table.NAME]
+        if awaited:
+            row.run_id = max(awaited, key=lambda known: known.loaded_at).run_id
+            row.history = namesakes[row.run_id].history
+            self._keep(row, run)
+            return row.run_id, "updated"
         if namesakes:
             row.history = next(event.hash for event in run.events if event.hash not in shared)[-8:]
             row.run_id = f"{row.source_run_id}~{row.history}"

@@ -59,7 +59,7 @@ class LabelRules:
     def listed(self, *tiers: Iterable[Named]) -> dict[str, Labels]:
         """The label file's labels, by `run_id`.
 
-        Where runs share an id, the first tier that has it wins; in a tier, a run below the file's folder, else the last.
+        Where runs share an id, the first tier that has it wins; in it, a run below the file's folder, else the last.
         """
         folder = self.file.absolute().parent if self.file else None
         listed: dict[str, Labels] = {}

@@ -56,7 +56,10 @@ class Rejects:
             utc(refusal.started_at), msgspec.json.encode(labels).decode(), log.fingerprint, loaded_at,
         )  # fmt: skip
         earlier = self._stored.get(reject.key)
-        if earlier and earlier._replace(labels=reject.labels, fingerprint=log.fingerprint, loaded_at=loaded_at) == reject:
+        if (
+            earlier
+            and earlier._replace(labels=reject.labels, fingerprint=log.fingerprint, loaded_at=loaded_at) == reject
+        ):
             self.repeated.append(earlier)
         else:
             self.new.append(reject)
@@ -78,7 +81,7 @@ class Rejects:
         read_well |= {(path, "") for path, _ in read_well}  # a database that could not be opened
         inherited = {}
         for reject in waiting:
-            if reject.first_hash in histories:
+            if reject.first_hash and reject.first_hash in histories:
                 inherited[histories[reject.first_hash]] = msgspec.json.decode(reject.labels)
             elif reject.first_hash or (reject.path, reject.member) not in read_well:
                 continue

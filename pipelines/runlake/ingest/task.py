@@ -24,6 +24,11 @@ class Task(msgspec.Struct):
     loaded_at: datetime
     threads: int | None = None
 
+    @property
+    def options(self) -> str:
+        """What a log's reading depends on besides the log."""
+        return msgspec.json.encode(self.fields, order="sorted").decode()
+
 
 class MetRun(msgspec.Struct):
     """A run that a log turned out to hold."""
@@ -34,6 +39,7 @@ class MetRun(msgspec.Struct):
     novelty: Novelty
     integrity: str
     labels: dict[str, str]
+    scores: dict[str, float | None] = {}
 
 
 class Reading(msgspec.Struct):
@@ -47,8 +53,13 @@ class Reading(msgspec.Struct):
 class Done(msgspec.Struct):
     readings: list[Reading] = []
     files: list[File] = []
-    written: list[str] = []  # the runs in those files
+    written: list[RunRow] = []  # the runs in those files
+    retired: list[str] = []  # stored runs that are to go
     stored_before: list[RunRow] = []  # the namesakes that they were placed among
+
+    def add(self, other: "Done") -> None:
+        for name in self.__struct_fields__:
+            getattr(self, name).extend(getattr(other, name))
 
 
 def read_log(log: Log, fields: Mapping[str, str]) -> list[Run] | Refusal:
@@ -81,8 +92,10 @@ def run_task(task: Task, on_read: Callable[[int], None]) -> Done:
             # Of two histories with one id, the earlier keeps it. Of two copies, the longer goes first.
             for row, run, reading in sorted(found, key=lambda it: (it[0].started_at or datetime.max, -it[0].head_seq)):
                 run_id, novelty = histories.place(row, run)
-                reading.runs.append(MetRun(run_id, row.source_run_id, row.first_hash, novelty, row.integrity, run.labels))
-        done.stored_before, done.written = histories.stored, list(histories.to_store)
+                reading.runs.append(
+                    MetRun(run_id, row.source_run_id, row.first_hash, novelty, row.integrity, run.labels, run.scores)
+                )
+        done.stored_before, done.written = histories.stored, [row for row, _ in histories.to_store.values()]
         if histories.to_store:
             done.files = list(write_parts(task.snapshot.root, list(histories.to_store.values()), task.threads))
     return done

@@ -17,6 +17,7 @@ _STATEMENT = re.compile(r"^create (view|macro|table) ([\w.]+)(.*?);$", re.MULTIL
 _COMMENT = re.compile(r"-- .*")
 _COLUMN_COMMENT = re.compile(r"^.*?(\w+),?  -- (.+)$", re.MULTILINE)
 _TABLE_COLUMN = re.compile(r"^    (\w+) [\w\[\]]+,?(?:  -- (.+))?$", re.MULTILINE)
+_STRING = re.compile(r"'[^']*'")
 _RELATION = re.compile(r"\b(?:from|join)\s+([\w.]+)")
 _CALL = re.compile(r"\b([\w.]+)\(")
 
@@ -78,6 +79,7 @@ def all_sources() -> list[str]:
 def references(query: str) -> list[str]:
     """The objects that one of our own queries reads or calls, once for each time it does."""
     known = definitions()
+    query = _STRING.sub("''", query)
     relations = (name for name in _RELATION.findall(query) if name in known and known[name].kind != "macro")
     calls = (name for name in _CALL.findall(query) if name in known and known[name].kind == "macro")
     return [*relations, *calls]

@@ -11,13 +11,19 @@ from runlake.lake import library
 from runlake.lake.scopes import Scoped
 from runlake.lake.session import Parameters, literal
 
-_ASKS_ABOUT_CATALOG = re.compile(r"\b(information_schema|duckdb_\w+|sqlite_master|pragma\w*|show|pg_\w+)\b", re.IGNORECASE)
+_ASKS_ABOUT_CATALOG = re.compile(
+    r"\b(information_schema|duckdb_\w+|sqlite_master|pragma\w*|show|pg_\w+)\b", re.IGNORECASE
+)
 _MISSING_TABLE = re.compile(r"Table (?:Function )?with name \"?([\w.]+)\"? does not exist")
 
 
 def public_names() -> list[str]:
     """The views and macros that analysts use."""
     return sorted(name for name in library.definitions() if "." not in name)
+
+
+def public_views() -> list[str]:
+    return [name for name in public_names() if library.definitions()[name].kind == "view"]
 
 
 def run_query(session: Scoped, query: str, parameters: Parameters | None = None) -> duckdb.DuckDBPyRelation:
@@ -40,7 +46,7 @@ def describe(session: Scoped, view: str | None) -> duckdb.DuckDBPyRelation:
         listed = [(definitions[name].signature, definitions[name].comment) for name in public_names()]
         columns = [list(column) for column in zip(*listed, strict=True)]
         return session.connection.sql("select unnest(?) as name, unnest(?) as comment", params=columns)
-    views = [name for name in public_names() if definitions[name].kind == "view"]
+    views = public_views()
     if view not in views:
         raise RunlakeError(f'There is no view "{view}".{suggestion(view, views)} List them with: runlake schema')
     create_with_comments(session, [view])
@@ -72,7 +78,9 @@ def create_with_comments(session: Scoped, names: list[str]) -> None:
         comments = _column_comments(name)
         columns = [row[0] for row in session.connection.execute(f"describe {name}").fetchall()]
         statements = [f"comment on view {name} is {literal(definition.comment)}"]
-        statements += [f'comment on column {name}."{it}" is {literal(comments[it])}' for it in columns if it in comments]
+        statements += [
+            f'comment on column {name}."{it}" is {literal(comments[it])}' for it in columns if it in comments
+        ]
         session.connection.execute(";".join(statements))
 
 

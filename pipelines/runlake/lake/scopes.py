@@ -87,7 +87,8 @@ class Scoped(Session):
         """The stored run that a user means: a bare id is the newest with that id, and `<id>~<hex>` is any."""
         name = name.strip()
         found = self.rows(
-            "select * from raw.runs where source_run_id in (?, ?) order by started_at desc, loaded_at desc, run_id desc",
+            "select * from raw.runs where source_run_id in (?, ?) "
+            "order by started_at desc, loaded_at desc, run_id desc",
             [name, name.rpartition("~")[0]],
         )
         by_full_name = {f"{run['source_run_id']}~{run['history']}": run for run in found}

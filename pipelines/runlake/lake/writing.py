@@ -68,6 +68,12 @@ class Transaction:
         for file in [file for file in self.files if file.part in parts and file.table in tables]:
             self._swap(file, f"from {self.session.scan([file])} where run_id not in (from dropped)", file.sql_version)
 
+    def forget_runs(self, run_ids: Sequence[str]) -> None:
+        """Take these runs out of the lake, with their labels and scores."""
+        self.drop_runs(run_ids)
+        for table in "labels", "scores":
+            self.replace_rows(table, ["run_id"], [(run_id,) for run_id in run_ids])
+
     def replace_rows(
         self, table: str, key: Sequence[str], dropped: Sequence[Sequence[Any]], added: Sequence[Sequence[Any]] = ()
     ) -> None:

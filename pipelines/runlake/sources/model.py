@@ -55,6 +55,7 @@ class Run(msgspec.Struct):
     integrity: str = "ok"
     log_bytes: int = 0
     labels: dict[str, str] = {}
+    scores: dict[str, float | None] = {}
 
 
 class Refusal(msgspec.Struct):

@@ -1,0 +1,38 @@
+"""`Lake`: every command's Python twin. Each group of calls has a module, and imports what it needs when called."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runlake.api.answers import Answers
+from runlake.api.base import PathLike
+from runlake.api.gating import Gating
+from runlake.api.loading import Loading
+from runlake.api.querying import Querying
+
+if TYPE_CHECKING:
+    from runlake.gates.model import Gate
+
+
+class Lake(
+    Loading,
+    Querying,
+    Answers,
+    Gating,
+):
+    """A folder of Parquet files and commit records. Each call reads its newest commit.
+
+    Without a path it is `$RUNLAKE_LAKE`, else the lake named in `runlake.toml`, else `./lake`.
+    """
+
+
+def open(path: PathLike | None = None, *, config: PathLike | None = None) -> Lake:
+    """The lake at a path. It need not exist before the first `ingest`. `config` replaces `./runlake.toml`."""
+    return Lake(path, config=config)
+
+
+def demo(folder: PathLike = "runlake-demo") -> "Gate":
+    """Record a small simulated suite in a folder, load it, gate it and write its report there."""
+    from runlake.nightly.demo import write_demo
+
+    config = write_demo(Path(folder))
+    return Lake(config.with_name("lake"), config=config).nightly()

@@ -1,0 +1,103 @@
+"""The calls that answer as `cc team graph` does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from runlake.api.base import LakeBase, PathLike
+from runlake.api.loading import Loading
+from runlake.lake.commits import Snapshot, is_lake
+from runlake.lake.scopes import Scoped
+
+if TYPE_CHECKING:
+    from runlake.answers.evaluate import Evaluations
+    from runlake.answers.inspect import Seq
+    from runlake.gates.thresholds import ThresholdsInput
+    from runlake.sources.graphrun.stores import Store
+
+Answer = dict[str, Any]
+
+
+class Answers(LakeBase):
+    def inspect(
+        self,
+        run: str,
+        *,
+        at_seq: "Seq | None" = None,
+        blocked_root: str | None = None,
+        include_content: bool = False,
+        state_dir: PathLike | None = None,
+        store: str | None = None,
+    ) -> Answer:
+        """A run's projection, as `cc team graph inspect` gives it."""
+        from runlake.answers.inspect import inspect
+        from runlake.answers.subject import open_subject
+
+        with open_subject(self._origin(state_dir, store), run) as subject:
+            return inspect(subject, at_seq, blocked_root, include_content=include_content)
+
+    def diff(
+        self, run: str, *, from_seq: "Seq", to_seq: "Seq", state_dir: PathLike | None = None, store: str | None = None
+    ) -> Answer:
+        """What changed in a run between two events, as `cc team graph diff` gives it."""
+        from runlake.answers.inspect import diff
+        from runlake.answers.subject import open_subject
+
+        with open_subject(self._origin(state_dir, store), run) as subject:
+            return diff(subject, from_seq, to_seq)
+
+    def eval(
+        self,
+        run: str,
+        *,
+        thresholds: "ThresholdsInput | None" = None,
+        state_dir: PathLike | None = None,
+        store: str | None = None,
+    ) -> Answer:
+        """A run's metrics and gate, as `cc team graph eval` gives them. The verdict is under `runlake`."""
+        from runlake.answers.evaluate import evaluate
+        from runlake.answers.subject import open_subject
+        from runlake.gates.thresholds import read_bounds
+
+        bounds = None if thresholds is None else read_bounds(thresholds)
+        with open_subject(self._origin(state_dir, store), run, with_descendants=True) as subject:
+            return evaluate(subject, bounds)
+
+    def eval_all(
+        self,
+        *,
+        thresholds: "ThresholdsInput | None" = None,
+        suite: str | None = None,
+        batch: str | None = None,
+        state_dir: PathLike | None = None,
+        store: str | None = None,
+    ) -> "Evaluations":
+        """`eval` of every run, and one verdict over them all."""
+        from runlake.answers.evaluate import evaluate_all
+        from runlake.gates.thresholds import read_bounds
+
+        bounds = None if thresholds is None else read_bounds(thresholds)
+        with _as_lake(self._origin(state_dir, store)) as snapshot, Scoped(snapshot) as session:
+            return evaluate_all(session, bounds, suite, batch)
+
+    def _origin(self, state_dir: PathLike | None, store: str | None) -> "Snapshot | Store":
+        from runlake.sources.graphrun.stores import Store
+
+        if state_dir or not (self._is_named or (is_lake(self.path) and not store)):
+            return Store(Path(state_dir) if state_dir else None, store)
+        return self.snapshot()
+
+
+@contextmanager
+def _as_lake(origin: "Snapshot | Store") -> Iterator[Snapshot]:
+    """A whole store may not fit in memory, so it passes through a lake that lasts only for the answer."""
+    if isinstance(origin, Snapshot):
+        yield origin
+        return
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        lake = Loading(folder)
+        lake.ingest(*origin.files() or [origin.folder])
+        yield lake.snapshot()

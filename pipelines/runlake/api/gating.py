@@ -1,0 +1,110 @@
+"""The calls that judge a batch."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from runlake.api.base import LakeBase, PathLike
+from runlake.errors import RunlakeError
+from runlake.lake.commits import read_snapshot
+from runlake.lake.scopes import Scoped
+from runlake.notices import notice
+
+if TYPE_CHECKING:
+    from runlake.gates.model import Expectation, Gate
+    from runlake.gates.settings import Settings
+    from runlake.gates.thresholds import ThresholdsInput
+    from runlake.ingest.pool import Progress
+
+
+class GateOptions(TypedDict, total=False):
+    """The flags of `runlake gate`. What is left out or None comes from runlake.toml."""
+
+    suite: str | None
+    batch: str | None
+    baseline: str | None
+    thresholds: "ThresholdsInput | None"
+    cases: list[str] | None
+    seeds: int | list[str | int] | None
+    margin: float | None
+    alpha: float | None
+    max_age: str | None
+    expect_commit: str | None
+
+
+class Gating(LakeBase):
+    def gate(self, **options: Unpack[GateOptions]) -> "Gate":
+        """Judge a batch, by default the newest."""
+        from runlake.gates.evidence import choose
+        from runlake.gates.gate import judge, open_arms
+
+        settings = self._settings(options)
+        with Scoped(self.snapshot()) as session:
+            choice = choose(session, settings)
+            return judge(session, settings, choice, open_arms(session, settings, choice))
+
+    def suite_report(self, **options: Unpack[GateOptions]) -> "tuple[dict[str, Any], Gate]":
+        """Upstream's suite report for a batch with controls, and our own verdict on that batch."""
+        from runlake.gates.evidence import choose
+        from runlake.gates.gate import judge, open_arms
+        from runlake.gates.suite import pairing_checks, suite_report
+
+        settings = self._settings(options)
+        with Scoped(self.snapshot()) as session:
+            choice = choose(session, settings)
+            arms = open_arms(session, settings, choice)
+            gate = judge(session, settings, choice, arms, given_checks=pairing_checks(arms[0]), upstream_suite=True)
+            return suite_report(arms[0], choice.suite, settings, gate.checks), gate
+
+    def report(
+        self, output: PathLike, *, gate: "Gate | PathLike | None" = None, **options: Unpack[GateOptions]
+    ) -> "Gate":
+        """Write the release report, of a gate that was already judged or of the one that the options describe."""
+        from runlake.gates.model import Gate
+        from runlake.render.files import write_file
+        from runlake.render.gate import read_gate
+        from runlake.render.report import release_report
+
+        if gate is not None and any(value is not None for value in options.values()):
+            raise RunlakeError("--gate renders a verdict as it stands. Leave out the flags that would judge anew.")
+        judged = self.gate(**options) if gate is None else gate if isinstance(gate, Gate) else read_gate(Path(gate))
+        commit = judged.provenance.lake_commit
+        snapshot = read_snapshot(self.path, commit) if 0 < commit <= read_snapshot(self.path).commit else None
+        write_file(Path(output), release_report(judged, snapshot))
+        return judged
+
+    def validate(
+        self, *, suite: str | None = None, batch: str | None = None, expectations: Sequence[PathLike] = ()
+    ) -> "list[Expectation]":
+        """Check the lake, or a part of it, against the built-in expectations, runlake.toml's and these files'."""
+        snapshot = self.snapshot()
+        from runlake.quality.validate import validate
+
+        asked = self.config.validate
+        files = [Path(path) for path in (*asked.expectations, *expectations)]
+        with Scoped(snapshot) as session:
+            return validate(session, files, asked.warn_only, suite, batch)
+
+    def nightly(
+        self,
+        *,
+        label: Mapping[str, object] | None = None,
+        progress: "Progress" = lambda read, total: None,
+        **options: Unpack[GateOptions],
+    ) -> "Gate":
+        """Ingest, validate, gate and write the outputs, as runlake.toml describes."""
+        from runlake.nightly.pipeline import clear_outputs, run_night
+
+        if not self.config_file:
+            raise RunlakeError("There is no runlake.toml here. Name one, or see docs/nightly.md for what goes in it.")
+        clear_outputs(self.config)
+        return run_night(self.path, self.config, self.config.settings(**options), label or {}, progress)
+
+    def _settings(self, options: GateOptions) -> "Settings":
+        from runlake.nightly.config import Config
+
+        config, suite = self.config, options.get("suite")
+        if suite and config.suite not in (None, suite):
+            notice(f'runlake.toml describes suite "{config.suite}", so its plan, thresholds and waivers do not apply.')
+            config = Config()
+        return config.settings(**options)

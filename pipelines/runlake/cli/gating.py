@@ -1,0 +1,203 @@
+"""Commands that judge a batch."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from runlake.cli.common import (
+    BatchOption,
+    LakeOption,
+    OutputOption,
+    SuiteOption,
+    exit_with,
+    not_empty,
+    open_lake,
+    output,
+    pairs,
+    progress_bar,
+)
+from runlake.errors import RunlakeError
+from runlake.notices import notice
+
+if TYPE_CHECKING:
+    from runlake.api.gating import GateOptions
+    from runlake.gates.model import Gate
+
+app = typer.Typer()
+
+
+class GateFormat(StrEnum):
+    json = "json"
+    junit = "junit"
+    markdown = "markdown"
+    cc_suite = "cc-suite"
+
+
+def _text(metavar: str, help: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, callback=not_empty, help=help)  # type: ignore[no-any-return]
+
+
+Batch = Annotated[str | None, _text("NAME", "The batch to judge. Default: the newest.")]
+Baseline = Annotated[str | None, _text("BATCH", "Test for a regression from this batch, or from `previous`.")]
+Thresholds = Annotated[str | None, _text("JSON|@FILE", "Limits on metrics.")]
+Cases = Annotated[str | None, _text("A,B,...", "The planned cases.")]
+Seeds = Annotated[str | None, _text("N|A,B,...", "How many seeds are planned for each case, or which.")]
+Margin = Annotated[float | None, typer.Option(metavar="SHARE", help="Pass only if a drop this large is ruled out.")]
+Alpha = Annotated[float | None, typer.Option(metavar="SHARE", help="The false-alarm rate. Default: 0.05.")]
+MaxAge = Annotated[str | None, _text("AGE", "Refuse a batch that began longer ago, such as 26h.")]
+ExpectCommit = Annotated[str | None, _text("SHA", "Refuse runs with another commit_sha.")]
+ConfigOption = Annotated[str | None, _text("FILE", "Default: ./runlake.toml, if there is one.")]
+
+
+@app.command()
+def gate(
+    context: typer.Context,
+    suite: SuiteOption = None,
+    batch: Batch = None,
+    baseline: Baseline = None,
+    thresholds: Thresholds = None,
+    cases: Cases = None,
+    seeds: Seeds = None,
+    margin: Margin = None,
+    alpha: Alpha = None,
+    max_age: MaxAge = None,
+    expect_commit: ExpectCommit = None,
+    form: Annotated[GateFormat, typer.Option("--format")] = GateFormat.json,
+    to: OutputOption = None,
+    config: ConfigOption = None,
+    lake: LakeOption = None,
+) -> None:
+    """Judge a batch: exit 0 if it passes, 2 if it fails, 3 if the evidence cannot tell.
+
+    With no baseline and no thresholds, every run must succeed.
+
+    Example: runlake gate --baseline previous --thresholds '{"success_rate": {"min": 0.8}}'
+    """
+    from runlake.canonical import printed
+    from runlake.render.gate import rendered
+
+    if form == GateFormat.cc_suite:
+        report, judged = open_lake(lake, config).suite_report(**_options(context))
+        data = printed(report)
+    else:
+        judged = open_lake(lake, config).gate(**_options(context))
+        data = rendered(judged, form)
+    with output(to) as out:
+        out.write(data)
+    _tell(judged)
+    exit_with(judged.verdict)
+
+
+@app.command()
+def report(
+    context: typer.Context,
+    to: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The HTML file.")] = Path("report.html"),
+    gate: Annotated[str | None, _text("gate.json", "Render this verdict as it stands.")] = None,
+    suite: SuiteOption = None,
+    batch: Batch = None,
+    baseline: Baseline = None,
+    thresholds: Thresholds = None,
+    cases: Cases = None,
+    seeds: Seeds = None,
+    margin: Margin = None,
+    alpha: Alpha = None,
+    max_age: MaxAge = None,
+    expect_commit: ExpectCommit = None,
+    config: ConfigOption = None,
+    lake: LakeOption = None,
+) -> None:
+    """Write the release report, one HTML file that needs no network. It exits 0 whatever the verdict.
+
+    Example: runlake report --gate gate.json -o report.html
+    """
+    _tell(open_lake(lake, config).report(to, gate=gate, **_options(context)))
+    notice(f"Wrote {to}")
+
+
+@app.command()
+def validate(
+    suite: SuiteOption = None,
+    batch: BatchOption = None,
+    expectations: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE.json", help="A Great Expectations suite of your own.")
+    ] = None,
+    config: ConfigOption = None,
+    lake: LakeOption = None,
+) -> None:
+    """Check the data's quality, and print the results as JSON. It exits 2 if a blocking expectation is not met.
+
+    Example: runlake validate --batch 2026-09-02
+    """
+    import msgspec
+
+    results = open_lake(lake, config).validate(suite=suite, batch=batch, expectations=expectations or ())
+    success = all(result.success for result in results if result.blocking)
+    answer = {"schema": "runlake.validate/v1", "success": success, "expectations": results}
+    with output() as out:
+        out.write(msgspec.json.format(msgspec.json.encode(answer), indent=2) + b"\n")
+    for result in results:
+        if not result.success:
+            notice(f"{'Not met' if result.blocking else 'Warning'}: {result.description}.")
+    exit_with("pass" if success else "fail")
+
+
+@app.command()
+def nightly(
+    context: typer.Context,
+    config: Annotated[str | None, typer.Argument(metavar="[runlake.toml]", help="What to load and judge.")] = None,
+    batch: Annotated[str | None, _text("NAME", "Label tonight's new runs with this batch, and judge it.")] = None,
+    label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Label tonight's new runs.")] = None,
+    baseline: Baseline = None,
+    max_age: Annotated[str | None, _text("AGE", "Refuse a batch that began longer ago. Default: 26h.")] = None,
+    expect_commit: ExpectCommit = None,
+    lake: LakeOption = None,
+) -> None:
+    """Ingest, validate and gate, then write JSON, JUnit, Markdown and HTML whatever the verdict.
+
+    Example: runlake nightly --label commit_sha="$GITHUB_SHA" --expect-commit "$GITHUB_SHA"
+    """
+    opened = open_lake(lake, config)
+    with progress_bar() as progress:
+        judged = opened.nightly(label=pairs("--label", label), progress=progress, **_options(context))
+    _tell(judged)
+    notice(f"Report: {opened.config.outputs.html}")
+    exit_with(judged.verdict)
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="A new or empty folder.")] = Path("runlake-demo"),
+) -> None:
+    """Record a small simulated suite, load it, gate it and write its report.
+
+    Example: runlake demo
+    """
+    from runlake import api
+
+    _tell(api.demo(folder))
+    notice(f"\nThe demo's last night breaks one case on purpose, so its gate fails. Open {folder / 'report.html'}")
+    notice(f"Then try: cd {folder} && runlake batches")
+
+
+def _options(context: typer.Context) -> "GateOptions":
+    """The command's flags that describe a gate."""
+    from runlake.api.gating import GateOptions
+
+    given = {name: value for name, value in context.params.items() if name in GateOptions.__annotations__}
+    for name in "cases", "seeds":
+        if (text := given.get(name)) is not None:
+            given[name] = [item.strip() for item in text.split(",") if item.strip()]
+            if not given[name]:
+                raise RunlakeError(f"--{name} lists nothing. Separate its items with commas.")
+            if name == "seeds" and re.fullmatch(r"\s*[0-9]+\s*", text):
+                given[name] = int(text)
+    return given  # type: ignore[return-value]
+
+
+def _tell(judged: "Gate") -> None:
+    notice(f"{judged.verdict.upper()}: {judged.summary}")
+    for check in judged.reasons:
+        notice(f"  {check.name}: {check.message}")

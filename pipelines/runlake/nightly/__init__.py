@@ -1,0 +1,1 @@
+"""runlake.toml, and the pipeline that it describes."""

@@ -1,0 +1,109 @@
+"""Read runlake.toml strictly. Its paths are relative to its own folder."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from runlake.errors import RunlakeError, suggestion
+from runlake.gates.settings import Plan, Rules, Settings, Waiver
+from runlake.gates.thresholds import read_thresholds
+
+
+class Ingest(msgspec.Struct, forbid_unknown_fields=True):
+    """The arguments of `runlake ingest`."""
+
+    paths: list[str] = []
+    label: dict[str, str | int] = {}
+    labels: str | None = None
+    map: dict[str, str] = {}
+    label_from: list[str] = []
+    include_content: bool = False
+
+
+class Validate(msgspec.Struct, forbid_unknown_fields=True):
+    expectations: list[str] = []  # suite files, checked besides the built-in suite
+    warn_only: list[str] = []  # the names of expectations that are not to block
+
+
+class Outputs(msgspec.Struct, forbid_unknown_fields=True):
+    json: str = "out/gate.json"
+    junit: str = "out/junit.xml"
+    markdown: str = "out/summary.md"
+    html: str = "out/report.html"
+
+
+class Config(msgspec.Struct, forbid_unknown_fields=True):
+    lake: str = "lake"
+    suite: str | None = None
+    ingest: Ingest = msgspec.field(default_factory=Ingest)
+    plan: Plan = msgspec.field(default_factory=Plan)
+    gate: Rules = msgspec.field(default_factory=Rules)
+    thresholds: dict[str, Any] = {}
+    waivers: list[Waiver] = []
+    validate: Validate = msgspec.field(default_factory=Validate)
+    outputs: Outputs = msgspec.field(default_factory=Outputs)
+
+    def settings(self, **given: Any) -> Settings:
+        """The file's gate, overridden by whatever is given and is not None. Thresholds are overridden one by one."""
+        given = {name: value for name, value in given.items() if value is not None}
+        own = msgspec.structs.asdict(self.gate) | {"suite": self.suite, "plan": self.plan, "waivers": self.waivers}
+        plan = msgspec.structs.asdict(self.plan) | {
+            name: given.pop(name) for name in ("cases", "seeds") if name in given
+        }
+        thresholds = read_thresholds(self.thresholds) | read_thresholds(given.pop("thresholds", {}))
+        merged: dict[str, Any] = own | given | {"plan": Plan(**plan), "thresholds": thresholds}
+        return Settings(**merged)
+
+
+def read_config(file: Path) -> Config:
+    try:
+        written = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        config = msgspec.convert(written, Config)
+        read_thresholds(config.thresholds)
+    except FileNotFoundError:
+        raise RunlakeError(f"There is no file {file}. docs/nightly.md shows what goes in it.") from None
+    except UnicodeDecodeError:
+        raise RunlakeError(f"{file} is not UTF-8. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise RunlakeError(
+            f"{file} is not valid TOML: {error}. In 'single quotes', backslashes stay as typed."
+        ) from None
+    except msgspec.ValidationError as error:
+        raise RunlakeError(f"{file}: {_explained(str(error))}") from None
+    except RunlakeError as error:
+        raise RunlakeError(f"{file}: {error}") from None
+    _resolve_paths(config, file.parent)
+    return config
+
+
+def _explained(message: str) -> str:
+    unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `\$\.(\w+))?", message)
+    if not unknown:
+        return message.replace("`$.", "`") + ". See docs/nightly.md."
+    key, table = unknown.groups()
+    tables: dict[str | None, type[msgspec.Struct]] = {
+        None: Config, "ingest": Ingest, "plan": Plan, "gate": Rules, "waivers": Waiver, "validate": Validate,
+        "outputs": Outputs,
+    }  # fmt: skip
+    homes = [
+        f"in [{name}]" if name else "above the first table"
+        for name, it in tables.items()
+        if key in it.__struct_fields__
+    ]
+    known = tables[table].__struct_fields__
+    hint = f" It belongs {homes[0]}." if homes else suggestion(key, known) or f" The keys there: {', '.join(known)}."
+    return f'unknown key "{key}"{f" in [{table}]" if table else ""}.{hint}'
+
+
+def _resolve_paths(config: Config, folder: Path) -> None:
+    def resolved(path: str) -> str:
+        return path if "://" in path else str(folder / Path(path).expanduser())
+
+    config.lake = resolved(config.lake)
+    config.ingest.paths = [resolved(path) for path in config.ingest.paths]
+    config.ingest.labels = config.ingest.labels and resolved(config.ingest.labels)
+    config.validate.expectations = [resolved(path) for path in config.validate.expectations]
+    config.outputs = Outputs(*map(resolved, msgspec.structs.astuple(config.outputs)))

@@ -1,0 +1,98 @@
+"""One night: ingest, validate, gate, and write every output, whatever the verdict."""
+
+import glob
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import msgspec
+
+from runlake.errors import RunlakeError
+from runlake.gates.evidence import Choice, choose
+from runlake.gates.gate import judge, open_arms
+from runlake.gates.model import Check, Gate
+from runlake.gates.settings import Settings
+from runlake.ingest.labels import LabelRules
+from runlake.ingest.load import NothingToLoad, load
+from runlake.ingest.pool import Progress
+from runlake.ingest.summary import report_load
+from runlake.lake.commits import read_snapshot
+from runlake.lake.scopes import Scoped
+from runlake.nightly.config import Config
+from runlake.notices import notice
+from runlake.render.files import write_file
+from runlake.render.gate import rendered
+from runlake.render.report import release_report
+
+DEFAULT_MAX_AGE = "26h"
+# Last night's batch is younger than the default age when tonight's gate runs, so that limit alone would let it in.
+_LONGEST_SINCE_LOAD = timedelta(hours=12)
+
+
+def clear_outputs(config: Config) -> None:
+    """If tonight ends in an error, last night's verdict must not be lying there to be published again."""
+    for path in map(Path, msgspec.structs.astuple(config.outputs)):
+        if path.is_file():
+            path.unlink()
+
+
+def run_night(root: Path, config: Config, settings: Settings, label: Mapping[str, object], progress: Progress) -> Gate:
+    if not config.ingest.paths:
+        raise RunlakeError('runlake.toml names no logs. Add them, as in: [ingest] paths = ["logs"]')
+    checks = list(_ingest(root, config, settings, label, progress))
+    snapshot = read_snapshot(root)
+    has_default_age = settings.max_age is None
+    settings = msgspec.structs.replace(settings, max_age=settings.max_age or DEFAULT_MAX_AGE)
+    with Scoped(snapshot) as session:
+        choice = choose(session, settings, may_be_empty=True)
+        checks += _loaded_tonight(choice) if has_default_age else []
+        quality = None
+        if choice.batch:
+            from runlake.quality.validate import validate
+
+            suites = [Path(path) for path in config.validate.expectations]
+            with Scoped(snapshot) as other:
+                quality = validate(other, suites, config.validate.warn_only, choice.suite, choice.batch["batch"])
+        gate = judge(
+            session, settings, choice, open_arms(session, settings, choice), given_checks=checks, quality=quality
+        )
+    for form in "json", "junit", "markdown":
+        write_file(Path(getattr(config.outputs, form)), rendered(gate, form))
+    write_file(Path(config.outputs.html), release_report(gate, snapshot))
+    return gate
+
+
+def _ingest(
+    root: Path, config: Config, settings: Settings, label: Mapping[str, object], progress: Progress
+) -> Iterator[Check]:
+    """Load what is there. What is not there is a reason for the verdict, not an error."""
+    asked = config.ingest
+    paths: list[Path] = []
+    for pattern in asked.paths:
+        matches = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+        paths += map(Path, matches)
+        if not matches:
+            yield Check("logs", "evidence", "inconclusive", f'Nothing is at the log path "{Path(pattern).name}".')
+    chosen = {"suite": settings.suite, "batch": settings.batch}
+    fixed = {key: value for key, value in chosen.items() if value and key not in asked.map}
+    rules = LabelRules(
+        {**fixed, **asked.label, **label}, asked.label_from, Path(asked.labels) if asked.labels else None
+    )
+    if not paths:
+        return
+    try:
+        loaded = load(root, paths, rules, asked.map, with_content=asked.include_content, progress=progress)
+    except NothingToLoad as error:
+        notice(str(error))
+        yield Check("logs", "evidence", "inconclusive", "The log paths hold no logs.")
+    else:
+        report_load(loaded)
+        notice(str(loaded))
+
+
+def _loaded_tonight(choice: Choice) -> list[Check]:
+    if choice.batch and datetime.now(UTC).replace(tzinfo=None) - choice.batch["last_loaded_at"] > _LONGEST_SINCE_LOAD:
+        since = choice.batch["last_loaded_at"]
+        message = f"No run has joined this batch since {since:%Y-%m-%d %H:%M} UTC: tonight wrote none."
+        return [Check("tonight", "evidence", "inconclusive", message)]
+    return []

@@ -1,0 +1,137 @@
+"""Recognise score tables, and read each file format into the same cells."""
+
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from runlake.sources.delimited import BadTable, Table, column_name, find_header, read_table
+from runlake.sources.model import Log, file_log, head_of
+
+NAME = "score_table"
+
+_DELIMITED = (".csv", ".tsv", ".txt")
+_JSON = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz")
+_MOST_BYTES = 2**30  # of JSON, unpacked
+
+
+def key_columns(fields: Mapping[str, str]) -> set[str]:
+    """The columns that make a table a score table: it needs one of them."""
+    return {column_name(fields.get(label, label)) for label in ("case_id", "run_id")}
+
+
+def find(path: Path, fields: Mapping[str, str]) -> list[Log]:
+    name, keys = path.name.lower(), key_columns(fields)
+    if name.endswith(_DELIMITED):
+        text = head_of(path).decode("utf-8-sig", errors="replace")
+        claimed = bool(find_header(text, lambda columns: _is_header(columns, keys)))
+    elif name.endswith(_JSON):
+        text = _json_text(path, 2**18)
+        names = set(map(column_name, re.findall(r'"([^"\\]{1,100})"\s*:', text)))
+        claimed = text.lstrip()[:1] in ("[", "{") and any(key.rpartition(".")[2] in names for key in keys)
+    else:
+        claimed = name.endswith(".parquet") and bool(keys.intersection(_parquet_table(path, limit=0).columns))
+    return [file_log(NAME, path, group=NAME)] if claimed else []
+
+
+def why_not_claimed(path: Path, fields: Mapping[str, str]) -> str | None:
+    """For a file that looks like a table, what it would take to load it."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        return f'{path} is a workbook. Save its sheet as "CSV UTF-8".'
+    if not path.name.lower().endswith((".csv", ".tsv", ".parquet", *_JSON)):
+        return None
+    try:
+        table = cells_of(path, set())
+    except BadTable as error:
+        return f"{path}: {error}."
+    if not table or not table.columns:
+        return None
+    wanted = f'"{fields["case_id"]}"' if "case_id" in fields else "case_id or run_id"
+    return (
+        f"{path} has no column {wanted}; its columns are {', '.join(table.columns[:20])}. "
+        "If it holds scores, name them, as in: --map case_id=task --map seed=trial --map success=correct"
+    )
+
+
+def cells_of(path: Path, keys: set[str]) -> Table | None:
+    """The file's rows, as text. With no `keys`, any line of several cells passes for a header."""
+    name = path.name.lower()
+    if name.endswith(_DELIMITED):
+        return read_table(path, lambda columns: _is_header(columns, keys))
+    return _parquet_table(path) if name.endswith(".parquet") else _table_of(_json_records(path))
+
+
+def _is_header(columns: list[str], keys: set[str]) -> bool:
+    return len(list(filter(None, columns))) > 1 and (not keys or bool(keys.intersection(columns)))
+
+
+def _json_text(path: Path, most_bytes: int) -> str:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            return file.read(most_bytes).decode("utf-8-sig", errors="replace")
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise BadTable("the gzip file is damaged or cut short; copy it again") from None
+
+
+def _json_records(path: Path) -> Iterator[tuple[int, Any]]:
+    """Each record of a JSON array or of JSON Lines, with its place: its number, or its line."""
+    text = _json_text(path, _MOST_BYTES + 1)
+    if len(text) > _MOST_BYTES:
+        raise BadTable("the table is over the limit of 1 GiB of JSON; split it, or save it as Parquet")
+    decoder, space = json.JSONDecoder(strict=False), re.compile(r"\s*")
+    position, line = 0, 1
+    while (start := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        line += text.count("\n", position, start)
+        try:
+            value, position = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise BadTable(
+                "this is not valid JSON; is the file still being written?", getattr(error, "lineno", line)
+            ) from None
+        yield from enumerate(value, 1) if isinstance(value, list) else [(line, value)]
+        line += text.count("\n", start, position)
+
+
+def _parquet_table(path: Path, limit: int | None = None) -> Table:
+    import glob
+
+    import duckdb
+
+    try:
+        with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+            query = "from read_parquet(?, hive_partitioning = false) limit ?"
+            result = connection.execute(query, [glob.escape(str(path)), limit])
+            names = [column[0] for column in result.description]
+            records = (dict(zip(names, row, strict=True)) for row in result.fetchall())
+            return _table_of(enumerate(records, 1), map(column_name, names))
+    except duckdb.Error:
+        raise BadTable("the Parquet file is damaged or cut short; write it again") from None
+
+
+def _table_of(records: Iterable[tuple[int, Any]], known_columns: Iterable[str] = ()) -> Table:
+    columns, rows = dict.fromkeys(known_columns), []
+    for place, record in records:
+        if not isinstance(record, dict):
+            raise BadTable("a score table is a list of objects, and this is not an object", place)
+        cells = dict(_flattened(record))
+        columns |= dict.fromkeys(cells)
+        rows.append((place, cells))
+    return Table(list(columns), rows, ",")
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested objects become dotted columns. Lists are no cells."""
+    for key, value in record.items():
+        column = prefix + column_name(_encodable(str(key)))
+        if isinstance(value, dict):
+            yield from _flattened(value, column + ".")
+        elif not isinstance(value, list):
+            text = str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+            yield column, _encodable(text).strip()
+
+
+def _encodable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
