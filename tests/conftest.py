@@ -42,3 +42,11 @@ def corpus_lake_with_content(tmp_path_factory):
     lake = LakeCommands(tmp_path_factory.mktemp("corpus") / "lake")
     lake("ingest", GRAPHRUN / "store", "--include-content")
     return lake
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from support.browser import chromium
+
+    with chromium() as launched:
+        yield launched

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint bench docs
+
+demo: $(VENV)/.runtime
+	$(BIN)/runlake demo
+
+test: $(VENV)/.development
+	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.development
+	$(BIN)/python -m compileall -q pipelines
+	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ONLY)
+
+docs: $(VENV)/.development
+	PYTHONPATH=tests $(BIN)/python -m support.reference
+
+$(BIN)/python:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "runlake needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP_INSTALL) --editable .
+	$(BIN)/python -m compileall -q pipelines
+	touch $@
+
+$(VENV)/.development: $(VENV)/.runtime
+	$(PIP_INSTALL) --editable '.[dev]'
+	touch $@
