@@ -17,6 +17,7 @@ create table raw.runs (
     first_hash varchar,  -- The hash of the first record.
     projection_digest varchar,  -- The `projectionDigest` at the head, computed before content was withheld.
     integrity varchar,  -- `ok`, or `torn` if the log ended in half a record.
+    version integer,  -- The version of the log's format, where a later one replaces an earlier.
     log_bytes bigint,  -- The size of the log.
     content_seq bigint,  -- Content is stored up to this sequence number; 0 if none is.
     path varchar,  -- The file that the log was read from.

@@ -4,6 +4,9 @@ select
     null::varchar as run_id,
     null::varchar as call_id,  -- The call's id in its run.
     null::varchar as node_id,  -- The node that made it.
+    null::varchar as provider,  -- Who served it.
+    null::varchar as purpose,  -- `agent`, `compaction` or `grader`.
+    null::varchar as status,  -- `ok`, `error` or `running`.
     null::varchar as model,  -- The model's name.
     null::timestamp as started_at,  -- When it began.
     null::timestamp as ended_at,  -- When it ended.
@@ -19,9 +22,22 @@ select
     null::varchar as run_id,
     null::varchar as call_id,  -- The call's id in its run.
     null::varchar as node_id,  -- The node that made it.
+    null::varchar as parent_call_id,  -- The tool call that it was made inside.
     null::varchar as tool,  -- The tool's name.
     null::varchar as status,  -- `ok`, `error` or `running`.
+    null::bigint as exit_code,  -- The exit code of the command that it ran.
     null::boolean as is_test,  -- Whether it ran tests.
     null::timestamp as started_at,  -- When it began.
     null::timestamp as ended_at  -- When it ended.
+where false;
+
+-- One row per change that a run made to a file.
+create view file_changes as
+select
+    null::varchar as run_id,
+    null::varchar as call_id,  -- The tool call that made it.
+    null::varchar as node_id,  -- That call's node.
+    null::varchar as path,  -- The file, from the workspace's root; null if it lies outside.
+    null::varchar as change,  -- `created`, `modified` or `deleted`.
+    null::timestamp as changed_at  -- When the change was made.
 where false;

@@ -7,6 +7,9 @@ select
     null::bigint as to_seq,
     null::integer as position,
     null::varchar as kind,  -- Such as `task`, `join`, `human` or `subgraph`.
+    null::varchar as name,  -- What to call it, if not by its id: a tool's, a model's or an agent's name.
+    null::varchar as parent_node_id,  -- The node that contains it, such as a call's step or a step's turn.
+    null::boolean as is_key,  -- Whether an overview of the run shows it; null where every node is shown.
     null::varchar as status,  -- Such as `pending`, `running`, `succeeded`, `failed` or `upstream_failed`.
     null::integer as iteration,  -- The pass of its loop, from 0; null outside a loop.
     null::varchar as blocked_by,  -- Itself once it has failed, or the dependency, task, loop or child that ruled it out.
@@ -22,3 +25,11 @@ where false;
 -- One row per node, at its run's head.
 create view nodes as
 select * exclude (from_seq, to_seq) from node_history where to_seq is null;
+
+-- One row per node and event that belongs to it, where the event itself does not name the node.
+create view internal.node_events as
+select
+    null::varchar as run_id,
+    null::varchar as node_id,
+    null::bigint as seq
+where false;

@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runlake.api.answers import Answers
+from runlake.api.auditing import Auditing
 from runlake.api.base import PathLike
 from runlake.api.gating import Gating
 from runlake.api.loading import Loading
 from runlake.api.querying import Querying
+from runlake.api.viewing import Viewing
 
 if TYPE_CHECKING:
     from runlake.gates.model import Gate
@@ -18,6 +20,8 @@ class Lake(
     Querying,
     Answers,
     Gating,
+    Auditing,
+    Viewing,
 ):
     """A folder of Parquet files and commit records. Each call reads its newest commit.
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from runlake.cli import answers, gating, loading, querying
+from runlake.cli import answers, auditing, gating, loading, querying, viewing
 from runlake.errors import RunlakeError
 from runlake.notices import LOGGER
 
@@ -24,6 +24,8 @@ for commands in (
     querying,
     answers,
     gating,
+    auditing,
+    viewing,
 ):
     app.add_typer(commands.app)
 

@@ -31,6 +31,7 @@ class RunRow(msgspec.Struct):
     first_hash: str
     projection_digest: str | None
     integrity: str
+    version: int
     log_bytes: int
     content_seq: int
     path: str
@@ -65,6 +66,7 @@ def run_row(log: Log, run: Run, loaded_at: datetime, *, with_content: bool) -> R
         first_hash=first.hash,
         projection_digest=None,
         integrity=run.integrity,
+        version=run.version,
         log_bytes=run.log_bytes,
         content_seq=head.seq if with_content else 0,
         path=log.path,
@@ -93,6 +95,14 @@ class Histories:
     def place(self, row: RunRow, run: Run) -> tuple[str, Novelty]:
         """Give the run its id in the lake, and put it in `to_store` if it adds anything."""
         namesakes = self._by_id[row.source_run_id]
+        for known in namesakes.values():
+            if known.source == row.source and known.version > row.version:
+                return known.run_id, "known"
+            if known.source == row.source and known.version < row.version:
+                row.run_id, row.history, row.loaded_at = known.run_id, known.history, known.loaded_at
+                row.content_seq = row.head_seq if known.content_seq else row.content_seq
+                self._keep(row, run)
+                return row.run_id, "updated"
         same_start = [known for known in namesakes.values() if known.first_hash == row.first_hash]
         for known in same_start:
             if reaches(run, known.head_seq, known.head_hash):

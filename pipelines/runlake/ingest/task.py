@@ -12,7 +12,7 @@ from runlake.ingest.histories import Histories, Novelty, RunRow, run_row
 from runlake.ingest.parts import write_parts
 from runlake.lake.commits import File, Snapshot
 from runlake.lake.scopes import Scoped
-from runlake.sources import SOURCES
+from runlake.sources import source
 from runlake.sources.model import Log, NotARun, Refusal, Run
 
 
@@ -66,7 +66,7 @@ def read_log(log: Log, fields: Mapping[str, str]) -> list[Run] | Refusal:
     """A log's runs: all of them, or none if any part of it is refused."""
     runs = []
     try:
-        for item in SOURCES[log.source].read(log, fields):
+        for item in source(log.source).read(log, fields):
             if isinstance(item, Refusal):
                 return item
             if not isinstance(item, NotARun):

@@ -1,20 +1,21 @@
 """The formats that runlake reads: each finds its logs, verifies them and yields rows."""
 
+import importlib
 from pathlib import Path
 
-from runlake.sources import graphrun
 from runlake.sources.model import Log, Source, head_of
 
-# The first source to claim a file reads it.
-SOURCES: dict[str, Source] = {
-    source.name: source
-    for source in [
-        graphrun.SOURCE,
-    ]
-}
+# The first source to claim a file reads it. Score tables are tried after these.
+_NAMES = ("graphrun", "dsh", "otlp", "inspect")
+
+
+def source(name: str) -> Source:
+    """A source, imported only when a file gets as far as it."""
+    found: Source = importlib.import_module(f"{__name__}.{name}").SOURCE
+    return found
 
 
 def logs_in(path: Path) -> list[Log]:
     """The logs in one file, recognised by its content; none if it is in no known format."""
     head = head_of(path)
-    return next(filter(None, (source.find(path, head) for source in SOURCES.values())), [])
+    return next(filter(None, (source(name).find(path, head) for name in _NAMES)), [])

@@ -52,6 +52,7 @@ class Run(msgspec.Struct):
     content: list[Content] = []
     started_at: str | None = None
     parent_source_id: str | None = None
+    version: int = 0  # of its format: a log of a higher one replaces the stored run, and a lower one is ignored
     integrity: str = "ok"
     log_bytes: int = 0
     labels: dict[str, str] = {}

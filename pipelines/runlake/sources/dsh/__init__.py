@@ -1,0 +1,3 @@
+from runlake.sources.model import Source
+
+SOURCE = Source("dsh", lambda path, head: [], lambda log, fields: iter(()))
