@@ -81,7 +81,8 @@ def _decompress(packed: bytes) -> bytes:
     decompressor = zstandard.ZstdDecompressor()
     try:
         reader = decompressor.stream_reader(packed, read_across_frames=True)
-        pieces, size = [], 0
+        pieces: list[bytes] = []
+        size = 0
         while piece := reader.read(_PIECE_BYTES):
             size += len(piece)
             check_size(size)
