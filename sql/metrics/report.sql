@@ -66,3 +66,53 @@ create macro report.trend(of_suite, of_batches) as table
 select batch, started_at, runs, success_rate
 from batches
 where suite = of_suite and list_contains(of_batches, batch);
+
+-- One row per trial of two batches that is not a control, and per run below one: the runs whose calls count.
+create macro report.callers(of_suite, of_batch, of_baseline) as table
+with chosen as (
+    select run_id, batch = of_batch as is_now
+    from trials
+    where suite = of_suite and batch in (of_batch, of_baseline) and not is_control
+)
+
+select * from chosen
+union
+select descendant_id, is_now from internal.descendants join chosen using (run_id);
+
+-- One row per model, the dearest first. Its cost is null if any call that used tokens has no price.
+create macro report.models(of_suite, of_batch, of_baseline) as table
+with by_batch as (
+    select
+        model,
+        is_now,
+        count(*) as calls,
+        count(*) filter (where status = 'error') as errors,
+        sum(input_tokens) as input_tokens,
+        sum(output_tokens) as output_tokens,
+        if(bool_or(cost_usd is null and llm_calls.input_tokens > 0), null, sum_usd(cost_usd)) as total_usd
+    from llm_calls
+    join report.callers(of_suite, of_batch, of_baseline) using (run_id)
+    group by model, is_now
+)
+
+select now.*, before.total_usd as baseline_usd
+from by_batch as now
+left join by_batch as before on now.model is not distinct from before.model and not before.is_now
+where now.is_now
+order by now.total_usd desc nulls last, now.calls desc, now.model
+limit 20;
+
+-- One row per tool, those that failed most first.
+create macro report.tools(of_suite, of_batch, of_baseline) as table
+select
+    tool,
+    count(*) filter (where is_now) as calls,
+    count(*) filter (where is_now and status = 'error') as errors,
+    count(*) filter (where not is_now) as baseline_calls,
+    count(*) filter (where not is_now and status = 'error') as baseline_errors
+from tool_calls
+join report.callers(of_suite, of_batch, of_baseline) using (run_id)
+group by tool
+having calls > 0
+order by errors desc, calls desc, tool
+limit 20;

@@ -31,7 +31,7 @@ class Loading(LakeBase):
         rules = LabelRules(label, label_from, Path(labels) if labels else None)
         folders = [Path(path).expanduser() for path in paths]
         loaded = load(self.path, folders, rules, map or {}, with_content=include_content, progress=progress)
-        report_load(loaded)
+        report_load(loaded, map or {})
         return loaded
 
     def label(

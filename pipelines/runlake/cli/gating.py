@@ -198,6 +198,6 @@ def _options(context: typer.Context) -> "GateOptions":
 
 
 def _tell(judged: "Gate") -> None:
-    notice(f"{judged.verdict.upper()}: {judged.summary}")
+    notice(f"{judged.verdict.upper()}: {judged.summary} {judged.caveat or ''}".rstrip())
     for check in judged.reasons:
         notice(f"  {check.name}: {check.message}")

@@ -18,7 +18,7 @@ def evidence_checks(batch: Arm, settings: Settings, waivers: Waivers, now: datet
         where = f'Batch "{batch.name or settings.batch}" has' if batch.name or settings.batch else "There are"
         yield Check("runs", "evidence", "inconclusive", f"{where} no runs to judge.")
     wording = {
-        "refused": ("{n} refused log{s}: {names}. Each one's reason is in the view `rejects`.", "No log was refused."),
+        "refused": ("{n} refused log{s}: {names}. The view rejects says why.", "No log was refused."),
         "torn": ("{n} log{s} with a torn last line: {names}.", "No log is torn."),
         "unfinished": ("{n} unfinished run{s}: {names}.", "Every run has ended."),
     }
@@ -27,7 +27,7 @@ def evidence_checks(batch: Arm, settings: Settings, waivers: Waivers, now: datet
         yield waivers.check(name, "evidence", faults[name], "inconclusive", bad=bad, good=good)
     has_plan = bool(settings.plan.rows())
     if has_plan or faults["missing"]:
-        bad, good = "{n} missing run{s}, of: {names}.", "Every planned run is there."
+        bad, good = "{n} run{s} missing from {names}.", "Every planned run is there."
         yield waivers.check(
             "missing", "evidence", faults["missing"] + _absent(batch), "inconclusive", bad=bad, good=good
         )

@@ -58,7 +58,11 @@ def why_no_baseline(settings: Settings, choice: Choice) -> str:
 
 
 def narrow_to_batches(session: Scoped, suite: str | None, batches: Iterable[str | None]) -> None:
-    query = "select run_id from runs where suite = ? and list_contains(?::varchar[], batch)"
+    """The batches' runs, and the runs below them whatever their own labels say."""
+    query = """
+        with chosen as (select run_id from runs where suite = ? and list_contains(?::varchar[], batch))
+        from chosen union select descendant_id from internal.descendants semi join chosen using (run_id)
+    """
     session.narrow([Cut(run_id) for run_id in session.column(query, [suite, list(batches)])])
 
 

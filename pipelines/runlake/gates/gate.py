@@ -67,7 +67,7 @@ def judge(
         message = f'The baseline "{baseline.name}" has no runs.' if baseline else why_no_baseline(settings, choice)
         checks.append(Check("baseline", "evidence", "inconclusive", message))
     elif batch.candidates:
-        regression = Regression(batch, baseline, waivers)
+        regression = Regression(batch, baseline, waivers, settings.alpha)
         checks += _baseline_checks(regression, batch, baseline, named, settings, waivers)
     checks += [_quality_check(quality)] if quality is not None else []
     settle(checks, settings.alpha)
@@ -79,6 +79,7 @@ def judge(
         schema="runlake.gate/v1",
         verdict=verdict,
         summary="",
+        caveat=f"{not_ruled_out(comparison)}." if comparison and comparison.interval else None,
         suite=choice.suite,
         batch=batch.name or settings.batch,
         baseline=baseline.name if baseline else settings.baseline,
@@ -116,7 +117,9 @@ def _baseline_checks(
     is_unscored = all(len(limits.runs_with(arm, "unscored")) == len(arm.candidates) for arm in (batch, baseline))
     judges_otherwise = any(it.has_limit or it.compare is not False for _, it in named.values())
     if is_unscored and judges_otherwise and settings.margin is None:
-        yield Check("regression.success", "regression", "not_applicable", "These runs have no `success`.", "success")
+        yield Check(
+            "regression.success", "regression", "not_applicable", "These runs have no success value.", "success"
+        )
     else:
         yield from limits.scored_check(batch, waivers, baseline)
         yield from [] if is_unscored else regression.success_checks(settings.margin)
@@ -173,7 +176,13 @@ def _cases(batch: Arm, baseline: Arm | None, comparison: Comparison | None) -> l
         if old := before.get(case_id):
             case.baseline_runs, case.baseline_passed = old.runs, old.passed
         case.change = "regressed" if case_id in regressed else _change(case, is_new=bool(before) and not old)
-    return sorted(cases.values(), key=lambda case: get_args(Change).index(case.change))
+    return sorted(cases.values(), key=_urgency)
+
+
+def _urgency(case: Case) -> tuple[int, float]:
+    """By kind of change, then by how far the rate fell, or how low it is if there is no baseline."""
+    before = case.baseline_passed / case.baseline_runs if case.baseline_runs else 1
+    return get_args(Change).index(case.change), case.passed / max(case.runs, 1) - before
 
 
 def _change(case: Case, *, is_new: bool) -> Change:
@@ -223,17 +232,13 @@ def _sentence(gate: Gate, verdict: Verdict) -> str:
     subject = f'Batch "{gate.batch}"' if gate.batch else "The gate"
     waived = sum(it.state == "applied" for it in gate.waivers)
     with_waivers = f", with {counted(waived, 'waiver')}" if waived else ""
-    failed = [check for check in gate.reasons if check.status == "fail"]
     if verdict == "inconclusive":
-        sentence = f"{subject} cannot be judged on this evidence."
-    elif verdict == "pass" and gate.comparison:
-        sentence = f'{subject} passes{with_waivers}: no regression from "{gate.baseline}" was found.'
-    elif verdict == "pass":
-        sentence = f"{subject} passes every check{with_waivers}."
-    elif gate.comparison and (regressed := gate.comparison.regressed_cases):
-        cases = counted(len(regressed), "case")
-        sentence = f'{subject} fails: {cases} regressed from "{gate.baseline}" ({some(regressed, 3)}).'
-    else:
-        names = list(dict.fromkeys(check.metric or check.name for check in failed))
-        sentence = f"{subject} fails on {some(names, 3)}."
-    return sentence + (f" {not_ruled_out(gate.comparison)}." if gate.comparison and gate.comparison.interval else "")
+        return f"{subject} cannot be judged on this evidence."
+    if verdict == "pass" and gate.comparison:
+        return f'{subject} passes{with_waivers}: no regression from "{gate.baseline}" was found.'
+    if verdict == "pass":
+        return f"{subject} passes every check{with_waivers}."
+    if gate.comparison and (regressed := gate.comparison.regressed_cases):
+        return f'{subject} fails: {counted(len(regressed), "case")} regressed from "{gate.baseline}".'
+    failed = [check.name for check in gate.checks if check.status == "fail"]
+    return f"{subject} fails {counted(len(failed), 'check')}: {some(failed, 3)}."

@@ -32,7 +32,7 @@ def invariant_checks(batch: Arm, thresholds: Mapping[str, Threshold], waivers: W
             continue
         values = batch.values(metric)
         if not values:
-            yield Check(metric, "invariant", "not_applicable", f"These runs do not record `{metric}`.", metric)
+            yield Check(metric, "invariant", "not_applicable", f"These runs do not record {metric}.", metric)
             continue
         faults = [Fault(it["run_id"], it["case_id"]) for it in batch.candidates if values.get(it["run_id"])]
         yield waivers.check(metric, "invariant", faults, "fail", bad=bad, good=good)
@@ -48,7 +48,7 @@ def every_run_succeeds(batch: Arm, waivers: Waivers) -> Iterator[Check]:
 
 def scored_check(arm: Arm, waivers: Waivers, *others: Arm) -> Iterator[Check]:
     if unscored := [fault for it in (arm, *others) for fault in runs_with(it, "unscored")]:
-        bad = "{n} run{s} with no `success`: {names}. Attach scores, or ingest with --map success=FIELD."
+        bad = "{n} run{s} with no success value: {names}. Attach scores, or ingest with --map success=FIELD."
         yield waivers.check("unscored", "evidence", unscored, "inconclusive", bad=bad, good="")
 
 
@@ -126,7 +126,7 @@ def _pass_rate(threshold: Threshold, limit: str, batch: Arm, alpha: float) -> Ch
     )
     is_known = not runs_with(batch, "unscored")
     undecided = f", with {counted(runs - passed - failed, 'run')} undecided" if passed + failed < runs else ""
-    observed = f"The pass rate is {wording.percent(rate)}{undecided}" if is_known else "Some runs have no `success`"
+    observed = f"The pass rate is {wording.percent(rate)}{undecided}" if is_known else "Some runs have no success value"
     check = Check("success_rate", "threshold", "pass", f"{observed}; success_rate must be {limit}.")
     check.actual = rate if is_known else None
     low = threshold.min

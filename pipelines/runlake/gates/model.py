@@ -125,7 +125,8 @@ class Provenance(msgspec.Struct):
 class Gate(msgspec.Struct, kw_only=True):
     schema: Literal["runlake.gate/v1"]
     verdict: Verdict
-    summary: str
+    summary: str  # one sentence
+    caveat: str | None  # the drop that is not ruled out
     suite: str | None
     batch: str | None
     baseline: str | None

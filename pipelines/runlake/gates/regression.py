@@ -26,8 +26,8 @@ _Pairs = dict[str, tuple[list[float], list[float]]]  # by case: the baseline's v
 
 
 class Regression:
-    def __init__(self, batch: Arm, baseline: Arm, waivers: Waivers) -> None:
-        self._batch, self._baseline, self._waivers = batch, baseline, waivers
+    def __init__(self, batch: Arm, baseline: Arm, waivers: Waivers, alpha: float) -> None:
+        self._batch, self._baseline, self._waivers, self._alpha = batch, baseline, waivers, alpha
         self._common = sorted(batch.case_ids & baseline.case_ids)
         if not self._common:
             raise RunlakeError(
@@ -134,9 +134,12 @@ class Regression:
         fell = [case for case in cases if _fell(counts[case])]
         yield Check(suite, "regression", "pass", message, metric, p=statistics.suite_test(rows), cases=fell)
 
-        p, indices = statistics.worst_case_test(rows)
-        named = [cases[index] for index in indices if _fell(rows[index])]
-        named += [case for case in cases if _broke(counts[case]) and case not in named]
+        by_case = dict(zip(cases, statistics.worst_case_test(rows), strict=True))
+        p = min(by_case.values())
+        named = [
+            case for case in fell if statistics.at_most(by_case[case], max(p, self._alpha)) or _broke(counts[case])
+        ]
+        named.sort(key=by_case.__getitem__)
         moves = [f"{case} went from {it[0]}/{it[1]} to {it[2]}/{it[3]}" for case in named for it in [counts[case]]]
         message = f"Case {some(moves, 3)}." if named else "No case has a lower rate."
         message = message if metric == "success" else f"{metric}: {message}"

@@ -1,6 +1,7 @@
 """Exact tests and intervals for small suites. docs/gates.md says what each one answers."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from itertools import combinations
@@ -48,17 +49,23 @@ def suite_test(cases: Sequence[Counts]) -> float:
     return min(1.0, float(total[: sum(nulls[case][1] for case in cases) + 1].sum()))
 
 
-def worst_case_test(cases: Sequence[Counts]) -> tuple[float, list[int]]:
-    """One-sided p that some case got worse, and which cases are the worst (Westfall and Wolfinger 1997)."""
-    cumulative = {case: (np.cumsum(chances), at) for case in set(cases) for chances, at in [_null_distribution(case)]}
-    fisher = [float(cumulative[case][0][cumulative[case][1]]) for case in cases]
-    least = min(fisher)
-    attainable = {
-        case: float(values[values <= least * (1 + _RELATIVE_TOLERANCE)].max(initial=0))
-        for case, (values, _) in cumulative.items()
-    }
-    p = 1 - math.prod(1 - min(1.0, attainable[case]) for case in sorted(cases))
-    return p, [index for index, value in enumerate(fisher) if at_most(value, least)]
+def worst_case_test(cases: Sequence[Counts]) -> list[float]:
+    """For each case, the one-sided p that any case at all would look as bad (Westfall and Wolfinger 1997).
+
+    The least of them is the test's p. A case that never varies can reach no small value, and so costs nothing.
+    """
+    repeats = Counter(sorted(cases))
+    nulls = {case: _null_distribution(case) for case in repeats}
+    cumulative = {case: np.minimum(np.cumsum(chances), 1) for case, (chances, _) in nulls.items()}
+    fisher = np.array([cumulative[case][observed] for case, (_, observed) in nulls.items()])
+    none_as_bad = np.ones(len(fisher))
+    for case, values in cumulative.items():
+        attainable = np.append(0, values)[np.searchsorted(values, fisher * (1 + _RELATIVE_TOLERANCE), side="right")]
+        none_as_bad *= (1 - attainable) ** repeats[case]
+    by_case = dict(zip(repeats, (1 - none_as_bad).tolist(), strict=True))
+    # A chance too small to subtract from 1 must still tell the cases apart.
+    floor = dict(zip(repeats, fisher.tolist(), strict=True))
+    return [max(by_case[case], floor[case]) for case in cases]
 
 
 def permutation_test(cases: Sequence[tuple[Sequence[float], Sequence[float]]]) -> float:

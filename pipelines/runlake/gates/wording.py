@@ -22,7 +22,7 @@ def number(value: float) -> str:
 
 
 def p_value(p: float) -> str:
-    return "p < 0.0001" if p < 1e-4 else f"p = {p:.2g}"
+    return "p<0.0001" if p < 1e-4 else f"p={p:.2g}"
 
 
 def rounded(value: float) -> float:

@@ -49,9 +49,9 @@ def load(
         found.unknown_files += [reading.log.path for reading in no_tables]
         done.readings = [reading for reading in done.readings if reading not in no_tables]
         if not (done.readings or found.unchanged):
-            hints = " ".join(hints_about(found.unknown_files, fields)) or "Check the path."
-            skipped = f" Not in a known format: {some(found.unknown_files)}." if found.unknown_files else ""
-            raise NothingToLoad(f"No logs or scores in {some([str(path) for path in paths])}.{skipped} {hints}")
+            skipped = f"Not in a known format: {some(found.unknown_files)}. " if found.unknown_files else ""
+            why = "\n".join(hints_about(found.unknown_files, fields)) or f"{skipped}Check the path."
+            raise NothingToLoad(f"No logs or scores in {some([str(path) for path in paths])}.\n{why}")
         try:
             snapshot, loaded = transact(root, "ingest", Commit(task, found, done, rules).apply)
         except Overtaken:

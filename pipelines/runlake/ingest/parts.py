@@ -13,6 +13,7 @@ from runlake.lake.commits import File, unique_name
 from runlake.lake.projections import head_digests
 from runlake.lake.scopes import Scoped
 from runlake.lake.writing import write_file
+from runlake.sources import graphrun
 from runlake.sources.model import Run
 
 Placed = Sequence[tuple[RunRow, Run]]
@@ -32,12 +33,15 @@ def in_memory(runs: Placed, threads: int | None = None) -> Scoped:
 
 def derive(session: Scoped) -> None:
     """Compute what a lake stores beside a run's rows: its metrics and its projection digest."""
+    if graphrun.SOURCE.name not in session.sources:  # upstream has a digest for no other source
+        session.tabulate("raw.run_metrics")
+        return
     session.tabulate("raw.run_metrics", "cc.parts")
     if digests := dict(head_digests(session)):
         session.execute(
             "update raw.runs set projection_digest = digest from (select unnest(?) as id, unnest(?) as digest) "
-            "where run_id = id",
-            [list(digests), list(digests.values())],
+            "where run_id = id and source = ?",
+            [list(digests), list(digests.values()), graphrun.SOURCE.name],
         )
 
 

@@ -45,11 +45,13 @@ def hints_about(skipped_files: list[str], fields: Mapping[str, str]) -> list[str
     return [hint for hint in hints if hint]
 
 
-def report_load(loaded: Loaded) -> None:
+def report_load(loaded: Loaded, fields: Mapping[str, str]) -> None:
     if loaded.skipped_files:
         notice(
             f"Skipped {counted(len(loaded.skipped_files), 'file')} in no known format: {some(loaded.skipped_files)}."
         )
+    for hint in hints_about(loaded.skipped_files, fields):
+        notice(hint)
     if loaded.torn_runs:
         notice(
             f"Torn last line, so loaded up to the last whole record: {some(loaded.torn_runs)}. "

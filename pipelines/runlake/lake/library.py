@@ -2,7 +2,8 @@
 
 Two conventions go beyond what DuckDB itself does with those files:
 
-- A view whose body ends in `where false` only declares a shape. Each source's staging view of that name is appended.
+- A view whose body ends in `where false` only declares a shape. Each source's staging view of that name is appended,
+  or else the view `<name>_of_<source>`, or else `<name>_of_others`.
 - The comment above an object, and the comment after a column, become their `COMMENT`.
 """
 
@@ -56,9 +57,12 @@ class Definition:
         """The body, with these sources' staging views appended if it only declares a shape."""
         if not self.body.endswith("\nwhere false"):
             return self.body
-        staged = (f"{source}.{self.name.rpartition('.')[2]}" for source in sorted(sources))
-        appended = (f"\nunion all by name select * from {name}" for name in staged if name in definitions())
-        return self.body + "".join(appended)
+        staged = dict.fromkeys(filter(None, map(self._staged_by, sorted(sources))))
+        return self.body + "".join(f"\nunion all by name select * from {name}" for name in staged)
+
+    def _staged_by(self, source: str) -> str | None:
+        names = f"{source}.{self.name.rpartition('.')[2]}", f"{self.name}_of_{source}", f"{self.name}_of_others"
+        return next((name for name in names if name in definitions()), None)
 
 
 @cache

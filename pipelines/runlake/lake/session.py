@@ -59,7 +59,8 @@ class Session:
     def forget_views(self) -> None:
         """Drop all that was made from the `raw` tables, before the scope changes."""
         for name, kind in reversed(list(self._created.items())):
-            if not name.startswith("raw."):
+            is_stored = name in self._bindings or library.definitions()[name].kind == "table"
+            if not (name.startswith("raw.") and is_stored):
                 self.connection.execute(f"drop {kind} {name}")
                 del self._created[name]
 
@@ -67,6 +68,11 @@ class Session:
         """Run one of our own queries."""
         self.create(library.references(query), tabulate=True)
         return self.connection.execute(query, parameters)
+
+    def relation(self, query: str) -> duckdb.DuckDBPyRelation:
+        """One of our own queries, to be read as Arrow."""
+        self.create(library.references(query), tabulate=True)
+        return self.connection.sql(query)
 
     def rows(self, query: str, parameters: Parameters = ()) -> list[Row]:
         result = self.execute(query, parameters)

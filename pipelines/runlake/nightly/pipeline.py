@@ -86,7 +86,7 @@ def _ingest(
         notice(str(error))
         yield Check("logs", "evidence", "inconclusive", "The log paths hold no logs.")
     else:
-        report_load(loaded)
+        report_load(loaded, asked.map)
         notice(str(loaded))
 
 

@@ -78,7 +78,9 @@ def _check(session: Scoped, frames: _Frames, table: str, wanted: list[Wanted], *
             f'"{wanted[0].description}" needs all of "{table}" at once, which is over {_MOST_ROWS_AT_ONCE:,} rows. '
             "Narrow it with --suite or --batch."
         )
-    reader: Any = session.execute(query + (" order by run_id" if "run_id" in known else "")).to_arrow_reader(FRAME_ROWS)
+    reader: Any = session.relation(query + (" order by run_id" if "run_id" in known else "")).to_arrow_reader(
+        FRAME_ROWS
+    )
     results = [Expectation(it.name, table, it.description, it.blocking, success=True, rows=0) for it in wanted]
     judged = [0] * len(wanted)
     for piece in reader if in_pieces else [reader.read_all()]:

@@ -52,6 +52,6 @@ def _junit(gate: Gate) -> bytes:
         case = SubElement(suite, "testcase", classname=f"runlake.{check.kind}", name=text(check.name))
         detail = SubElement(case, tag, message=text(check.message)) if tag else SubElement(case, "system-out")
         detail.text = "\n".join(map(text, [check.message, *(check.runs or check.cases)]))
-    SubElement(suite, "system-out").text = text(gate.summary)
+    SubElement(suite, "system-out").text = text(f"{gate.summary} {gate.caveat or ''}".rstrip())
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"

@@ -66,9 +66,12 @@ def _tables(gate: Gate, snapshot: Snapshot) -> dict[str, Table] | None:
         compared = [shift.metric for shift in gate.comparison.shifts] if gate.comparison else []
         scores = session.column("select distinct name from scores where name not in ('success', 'tokens', 'cost_usd')")
         metrics = list(dict.fromkeys(["wall_ms", "total_tokens", "total_cost_usd", *compared, *sorted(scores)]))
+        has_calls = bool(session.column("select 1 from run_metrics where llm_calls > 0 or tool_calls > 0 limit 1"))
         both = [name for name in (baseline, batch) if name]
         return {
             "distributions": table("report.distributions", suite, both, metrics[:_MOST_DISTRIBUTIONS]),
+            "models": table("report.models", suite, batch, baseline) if has_calls else Table([], ""),
+            "tools": table("report.tools", suite, batch, baseline) if has_calls else Table([], ""),
             "arms": table("report.arms", suite, batch),
             "slices": table("report.slices", suite, batch, baseline),
             "trend": table("report.trend", suite, list(dict.fromkeys(shown))),

@@ -1,0 +1,36 @@
+-- One row per run: the path of `internal.node_totals`, with upstream's way of settling ties.
+create view cc.critical_paths as
+with recursive totals as materialized (
+    select * from internal.node_totals
+),
+
+predecessors as materialized (
+    select edges.run_id, to_node_id as node_id, arg_max(from_node_id, (total_ms, -edges.position)) as predecessor
+    from edges
+    join totals on edges.run_id = totals.run_id and from_node_id = totals.node_id
+    where total_ms > 0
+    group by edges.run_id, to_node_id
+),
+
+walk (run_id, node_id, steps_left) as (
+    select run_id, first(node_id order by total_ms desc, node_id collate en_us), any_value(node_count)
+    from totals
+    group by run_id
+    union all
+    select run_id, predecessor, steps_left - 1 from walk join predecessors using (run_id, node_id) where steps_left > 1
+),
+
+paths as (
+    select run_id, list(node_id order by steps_left) as node_ids from walk group by run_id
+)
+
+select
+    run_id,
+    to_json({
+        'nodeIds': any_value(node_ids),
+        'durationMs': max(total_ms),
+        'nodeDurations': map_from_entries(list((node_id, duration_ms) order by position))
+    }) as critical_path
+from totals
+join paths using (run_id)
+group by run_id;
