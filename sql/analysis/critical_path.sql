@@ -1,7 +1,30 @@
--- One row per pass of a node, from the start of its first attempt to the end of its last.
+-- One row per stage of a run that works in stages: the attempt that ended it, and its longest. Such a run can be a
+-- chain of thousands of nodes, whose paths follow from these rows without a search.
+create view internal.stages as
+with last_to_end as (
+    select
+        run_id,
+        stage,
+        max((coalesce(ended_at, last_event_at), -position, started_at, node_id)) as latest,
+        max(elapsed_ms(started_at, updated_at)) as longest_ms
+    from attempts
+    join internal.run_clocks using (run_id)
+    where stage is not null
+    group by run_id, stage
+)
+
+select run_id, stage, latest[4] as node_id, latest[3] as started_at, latest[1] as ended_at, longest_ms from last_to_end;
+
+-- One row per node whose place in its run's order only edges tell: those of runs that have no stages.
+create view internal.linked_nodes as
+select * from internal.forward_nodes anti join (select distinct run_id from internal.stages) using (run_id);
+
+-- One row per pass of such a node, from the start of its first attempt to the end of its last.
 create view internal.steps as
 with spans as (
-    select run_id, node_id, iteration, started_at, ended_at, outcome = 'succeeded' as succeeded from attempts
+    select run_id, node_id, iteration, started_at, ended_at, outcome = 'succeeded' as succeeded
+    from attempts
+    where stage is null
     union all
     select run_id, node_id, null, started_at, ended_at, status = 'succeeded' from child_calls
 ),
@@ -29,19 +52,20 @@ select
     coalesce(passes.ended_at, updated_at) as ended_at,
     coalesce(succeeded, false) as succeeded,
     case when join_mode in ('any', 'race') then 1 when join_mode = 'quorum' then quorum end as parents_needed
-from internal.forward_nodes
+from internal.linked_nodes
 left join passes using (run_id, node_id)
 where passes.started_at is not null or status <> 'pending';
 
 -- One row per node on the chain that really held the run up: back from the last node to end, always to the
--- dependency that let it start. Retries, loops, child runs, join modes and queueing all count.
+-- dependency that let it start. Retries, loops, child runs, join modes and queueing all count. Where a run works in
+-- stages, that is the last to end in each.
 create view critical_path as
 with recursive steps as materialized (
     select *, count(*) over (partition by run_id) as step_count from internal.steps
 ),
 
 links as (
-    select run_id, from_node_id, to_node_id, false as loops_back from edges
+    select run_id, from_node_id, to_node_id, false as loops_back from declared.edges
     union
     select run_id, exit_node_id, entry_node_id, true from loops
 ),
@@ -82,17 +106,20 @@ walk (run_id, step, steps_left) as (
 ),
 
 visits as (
-    select
-        *,
-        elapsed_ms(lag(ended_at) over (partition by run_id order by steps_left), started_at) as queued_ms
-    from walk
-    join steps using (run_id, step)
-    where ran
+    select *, elapsed_ms(lag(ended_at) over (partition by run_id order by place), started_at) as queued_ms
+    from (
+        select run_id, node_id, steps_left as place, started_at, ended_at
+        from walk
+        join steps using (run_id, step)
+        where ran
+        union all
+        select run_id, node_id, stage, started_at, ended_at from internal.stages
+    )
 )
 
 select
     run_id,
-    row_number() over (partition by run_id order by min(steps_left)) as position,  -- Its place on the path, from 1.
+    row_number() over (partition by run_id order by min(place)) as position,  -- Its place on the path, from 1.
     node_id,
     count(*) as passes,  -- How many of its passes are on the path.
     min(started_at) as started_at,  -- When the first began.

@@ -10,6 +10,7 @@ select
     null::varchar as node_id,  -- The node attempted.
     null::integer as iteration,  -- The pass of the node's loop, from 0; null outside a loop.
     null::integer as attempt,  -- Its number for that node and pass, from 1.
+    null::bigint as stage,  -- Where a run works in stages, each waiting for all of the one before: its stage's rank.
     null::varchar as agent_id,  -- The agent that holds it.
     null::varchar as status,  -- Its status, in its source's words.
     null::varchar as outcome,  -- Its status in words that all sources share.
@@ -19,6 +20,7 @@ select
     null::timestamp as updated_at,  -- When its writer last touched it, which need not be when it ended.
     null::timestamp as changed_at,  -- When this version became true.
     null::timestamp as expires_at,  -- When its lease runs out.
+    null::bigint as nested_ms,  -- The time that it spent in other attempts, which ran inside it.
     null::bigint as turns,  -- Model turns used.
     null::bigint as tokens,  -- Tokens used.
     null::double as cost_usd,  -- Money spent.
@@ -51,9 +53,10 @@ heads as (
 select
     * exclude (from_seq, to_seq, changed_at, stopped_at, noticed_end_at, deadline, last_event_at),
     case when noticed_end_at is not null then least(noticed_end_at, deadline) end as ended_at,  -- When it ended.
-    elapsed_ms(
-        started_at, least(coalesce(stopped_at, last_event_at), deadline)
-    ) as work_ms,  -- Time spent working so far, without waiting for a person or outliving its lease.
+    greatest(
+        elapsed_ms(started_at, least(coalesce(stopped_at, last_event_at), deadline)) - coalesce(nested_ms, 0),
+        if(started_at is null, null, 0)
+    ) as work_ms,  -- Time spent working so far, without waits for a person, nested attempts or an outlived lease.
     coalesce(
         lag(outcome) over (partition by run_id, node_id, iteration order by position)
             in ('failed', 'expired', 'cancelled', 'unknown'),

@@ -1,5 +1,7 @@
--- One row per edge between two nodes, at the run's head.
-create view edges as
+create schema if not exists declared;
+
+-- One row per edge that a log declares, and that so decides when a node may start.
+create view declared.edges as
 select
     null::varchar as run_id,
     null::varchar as edge_id,  -- The edge's id. A dependency's is `dependency:<from>:<to>`.
@@ -11,11 +13,22 @@ select
     null::bigint as since_seq  -- The event that added it.
 where false;
 
+-- One row per edge that is only drawn from the order of a run's stages. No metric needs these, so a load skips them.
+create view internal.implied_edges as
+select null::varchar as run_id
+where false;
+
+-- One row per edge between two nodes, at the run's head.
+create view edges as
+select * from declared.edges
+union all by name
+select * from internal.implied_edges;
+
 -- One row per node that does the run's work: all but those that undo another.
 create view internal.forward_nodes as
 select nodes.*
 from nodes
-anti join (select * from edges where kind = 'compensation') as undoing
+anti join (select * from declared.edges where kind = 'compensation') as undoing
     on nodes.run_id = undoing.run_id and nodes.node_id = undoing.to_node_id;
 
 -- One row per loop, at the run's head.

@@ -3,10 +3,12 @@ create view events as
 select
     null::varchar as run_id,
     null::bigint as seq,  -- The record's sequence number in its run, from 1.
+    null::bigint as source_seq,  -- The number that the log itself gives it, where that is not `seq`.
     null::timestamp as timestamp,  -- When it was written, by the writer's clock.
     null::varchar as type,  -- What happened, such as `assignment.settled`.
     null::varchar as node_id,  -- The node that the event names, if it names one.
     null::varchar as attempt_id,  -- The attempt that the event names, if it names one.
+    null::boolean as is_inherited,  -- Whether a fork copied it from its parent. If so, it counts for nothing here.
     null::varchar as hash,  -- The record's hash.
     null::json as details  -- The event's details.
 where false;

@@ -19,6 +19,8 @@ select
     null::varchar as effect_class,  -- `none`, `read`, `workspace_write` or `external`.
     null::integer as retry_limit,  -- How often it may be retried.
     null::json as budget,  -- Its caps.
+    null::timestamp as started_at,  -- When it began, with all that it contains; null where only its attempts tell.
+    null::timestamp as ended_at,  -- When it ended, likewise.
     null::timestamp as updated_at  -- When its state last changed.
 where false;
 

@@ -1,0 +1,185 @@
+"""Read one session log into events, changes and content.
+
+The header is event 0, and the log's own event n is event n + 1. Stream chunks are counted but not stored: they are
+most of a log, and repeat the message that follows them. Only one that ends a failed model call is kept.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.json import Decoder
+
+from runlake.errors import RunlakeError
+from runlake.notices import notice
+from runlake.sources import limits
+from runlake.sources.dsh import details, payloads
+from runlake.sources.dsh.graph import Linker
+from runlake.sources.dsh.payloads import Header, Row
+from runlake.sources.dsh.rows import BadLog, SessionText
+from runlake.sources.fields import mapped_labels
+from runlake.sources.model import Change, Content, Event, Log, Refusal, Run
+
+_HASH_DIGITS = 16  # tells histories apart; the rest would be most of the lake's size
+_WITHOUT_CONTENT = frozenset({"step/start", "step/end", "turn/start"})
+_EPOCH = datetime(1970, 1, 1)
+_MILLISECONDS = [f".{number:03}Z" for number in range(1000)]
+_encode = msgspec.json.Encoder().encode
+_packed = Decoder(payloads.Packed).decode
+_stream_record = Decoder(payloads.StreamRecord, strict=False).decode
+
+
+def read(log: Log, fields: Mapping[str, str]) -> Run | Refusal:
+    run: Run | None = None
+    try:
+        path = Path(log.path)
+        limits.check_size(path.stat().st_size)
+        stored = path.read_bytes()
+        text = SessionText(stored)
+        header, header_fields = text.header()
+        run = _begin(header, header_fields)
+        run.labels = mapped_labels(fields, header_fields)
+        run.integrity, run.log_bytes = "torn" if text.torn else "ok", len(stored)
+        clashes = _add_events(run, header, text)
+    except RecursionError:
+        return _refusal(limits.TooDeep(), run)
+    except RunlakeError as error:
+        return _refusal(error, run)
+    if clashes:
+        notice(
+            f"{log.path}, line {text.line_of(clashes[0])}: seq repeats or steps back, as when two writers share a log. "
+            "The events are kept in the file's order."
+        )
+    return run
+
+
+def _refusal(error: RunlakeError, run: Run | None) -> Refusal:
+    line = error.line if isinstance(error, BadLog) else None
+    if run is None:
+        return Refusal(str(error), line)
+    return Refusal(str(error), line, run.source_run_id, run.events[0].hash, run.started_at, run.labels)
+
+
+def _begin(header: Header, fields: dict[str, Any]) -> Run:
+    is_subagent = header.origin == "subagent" or bool(header.delegation_depth)
+    kept = {
+        "node": "task",
+        "version": header.version,
+        "is_subagent": is_subagent,
+        "parent_session": header.parent_session,
+        "depth": header.delegation_depth,
+        "preset": header.agent_preset,
+    }
+    started_at, whole = _timestamp(header.created_at), _encode(fields)
+    first = Event(0, "session", started_at, hashlib.sha256(whole).hexdigest()[:_HASH_DIGITS], _json(kept), "{}")
+    return Run(
+        header.id,
+        [first],
+        content=[Content(0, "event", "", whole.decode())],
+        started_at=started_at,
+        # A fork that a user made is a run of its own: it is not part of its parent's work or cost.
+        parent_source_id=header.parent_session if is_subagent else None,
+        version=header.version,
+    )
+
+
+def _add_events(run: Run, header: Header, text: SessionText) -> list[int]:
+    """Return the indexes of the rows whose seq was not the next one. This loop is most of a load's time."""
+    rows = text.rows()
+    inherited = _inherited_count(header, rows)
+    linker = Linker(header.cwd)
+    handlers, events, content = linker.handlers, run.events, run.content
+    chain = hashlib.sha256(run.events[0].hash.encode())
+    clashes: list[int] = []
+    seq = expected = highest = index = 0
+    try:
+        for index, row in enumerate(rows):
+            own_seq, time, event_type, size = row.seq, row.time, row.type, 1
+            if is_packed := own_seq is None:
+                own_seq, time, size = row.seq0, row.time0, len(_packed(row.data).dt) + 1
+            if own_seq is None or time is None:
+                raise msgspec.ValidationError
+            if own_seq != expected:
+                if own_seq > max(highest, expected):
+                    raise BadLog("events are missing before this line", text.line_of(index))
+                highest = max(highest, expected)
+                clashes.append(index)
+            seq, expected = seq + size, own_seq + size
+
+            if is_packed:
+                linker.delta(time)
+                continue
+            if event_type == "assistant/chunk":
+                chunk = _stream_record(row.data).chunk
+                if not (chunk and linker.chunk(chunk, time)):
+                    continue
+
+            linker.seq, linker.time = seq, time
+            envelope = "{}"
+            if own_seq < inherited or seq != expected or isinstance(row.surface_op, dict):
+                envelope = _envelope(row, seq, inherited)
+            stored: object
+            if own_seq < inherited or isinstance(row.surface_op, dict):
+                stored = None  # neither is new activity
+                if event_type.startswith("request/") and event_type in handlers:
+                    linker.request(row)
+            elif handler := handlers.get(event_type):
+                stored = handler(row)
+            elif event_type == "assistant/chunk":
+                stored = linker.end_model_call()
+            else:
+                stored = details.safe_fields(event_type, row.data) or None
+
+            timestamp = _second(time // 1000) + _MILLISECONDS[time % 1000]
+            chain.update((timestamp + event_type).encode())
+            chain.update(row.data)
+            digest = chain.hexdigest()[:_HASH_DIGITS]
+            stored_text = None if stored is None else _encode(stored).decode()
+            events.append(_new(Event, (seq, event_type, timestamp, digest, stored_text, envelope)))
+            if event_type not in _WITHOUT_CONTENT:
+                content.append(_new(Content, (seq, "event", "", str(row.data, "utf-8"))))
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise BadLog(
+            "the event lacks a field that its type needs, or has one of another kind", text.line_of(index)
+        ) from None
+    run.changes = linker.implied
+    if seq > events[-1].seq:  # the log stops in the middle of a stream
+        run.changes.append(Change(events[-1].seq, "stream", "", None, _json({"chunks": seq - events[-1].seq})))
+    return clashes
+
+
+_new = tuple.__new__  # a third of the time that calling a named tuple takes
+
+
+def _inherited_count(header: Header, rows: list[Row]) -> int:
+    """How many leading events a fork copied from its parent."""
+    if header.version < 2:
+        return header.seed_length or 0
+    marks = (row for row in reversed(rows) if row.type == "session/end-seed")
+    return next((row.seq or 0 for row in marks if details.safe_fields(row.type, row.data).get("inherited") is True), 0)
+
+
+def _envelope(row: Row, seq: int, inherited: int) -> str:
+    envelope: dict[str, Any] = {} if row.seq == seq - 1 else {"seq": row.seq}
+    if (row.seq or 0) < inherited:
+        envelope["inherited"] = True
+    if isinstance(row.surface_op, dict):
+        envelope["replaces"] = True
+    return _json(envelope)
+
+
+def _json(value: object) -> str:
+    return _encode(value).decode()
+
+
+def _timestamp(epoch_ms: int) -> str:
+    return _second(epoch_ms // 1000) + _MILLISECONDS[epoch_ms % 1000]
+
+
+@lru_cache(maxsize=16)
+def _second(epoch_s: int) -> str:
+    return (_EPOCH + timedelta(0, epoch_s)).isoformat()
