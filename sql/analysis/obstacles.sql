@@ -32,9 +32,14 @@ left join (
     group by all
 ) as stalls using (run_id, since_seq, status);
 
--- One row per node that has not succeeded. It has either a cause of its own (`kind`) or a node to blame (`next_id`).
+-- For each node that has not succeeded, one row with its own cause (`kind`), or one per node to blame (`next_id`).
+-- Where `node_id` is null, one row per thing that holds up the run itself.
 create view internal.obstacles as
-with heads as materialized (
+with standings as materialized (
+    select * from internal.run_standings
+),
+
+heads as materialized (
     select * from node_history where to_seq is null
 ),
 
@@ -47,7 +52,7 @@ open_nodes as materialized (
         cancelled_seq,
         stalled_digest
     from heads
-    join internal.run_standings as standings using (run_id)
+    join standings using (run_id)
     where heads.status is distinct from 'succeeded'
 ),
 
@@ -62,7 +67,8 @@ looped as materialized (
 -- A node's last attempt in its current pass.
 last_tries as (
     select
-        tries.run_id, tries.node_id, attempt_id, outcome, tries.from_seq, first_seq, expires_at <= last_event_at as lapsed
+        tries.run_id, tries.node_id, attempt_id, outcome, tries.from_seq, first_seq,
+        expires_at <= last_event_at as lapsed
     from (
         select *, min(from_seq) over (partition by run_id, attempt_id) as first_seq
         from attempt_history
@@ -76,14 +82,13 @@ last_tries as (
     qualify row_number() over (partition by tries.run_id, tries.node_id order by tries.position desc, attempt_id) = 1
 ),
 
--- The dependency that most keeps a pending node from starting: one that rules it out, else one that is stuck.
+-- One row per dependency of a pending node.
 unmet as (
     select
         links.run_id,
         links.node_id,
         parent.node_id as dependency_id,
-        parent.status as dependency_status,
-        parent.position,
+        parent.status = 'succeeded' as took_other_branch,
         coalesce(internal.satisfies(parent.status, condition), false) as is_met,
         not is_met and internal.has_ended(parent.status) as is_lost,
         internal.dependencies_needed(node.join_mode, node.quorum, count(*) over siblings) as needed,
@@ -92,7 +97,7 @@ unmet as (
     from links
     join open_nodes as node using (run_id, node_id)
     join heads as parent on links.run_id = parent.run_id and dependency_id = parent.node_id
-    where node.status = 'pending'
+    where node.status = 'pending' and not undoes
     window siblings as (partition by links.run_id, links.node_id)
 ),
 
@@ -106,7 +111,9 @@ candidates (run_id, node_id, precedence, kind, cause_id, detail, since_seq, next
     select
         run_id, node_id, 2, 'human_task', human_task_id, coalesce(decision, task.status),
         if(task.status in ('open', 'claimed'), first_seq, task.from_seq), null, task.position
-    from (select *, min(from_seq) over (partition by run_id, human_task_id) as first_seq from human_task_history) as task
+    from (
+        select *, min(from_seq) over (partition by run_id, human_task_id) as first_seq from human_task_history
+    ) as task
     join open_nodes as node using (run_id, node_id)
     where task.to_seq is null and (human_task_id = blocked_by or task.status in ('open', 'claimed') and not has_ended)
 
@@ -134,8 +141,10 @@ candidates (run_id, node_id, precedence, kind, cause_id, detail, since_seq, next
     select part.run_id, whole.node_id, 6, null, null, null, whole.from_seq, part.node_id, -part.position
     from open_nodes as part
     join open_nodes as whole on part.run_id = whole.run_id and part.parent_node_id = whole.node_id
-    where part.node_id <> whole.node_id
-        and (internal.has_failed(whole.status) and internal.has_failed(part.status) or not (whole.has_ended or part.has_ended))
+    where part.node_id <> whole.node_id and (
+        internal.has_failed(whole.status) and internal.has_failed(part.status)
+        or not (whole.has_ended or part.has_ended)
+    )
 
     union all
     select run_id, node_id, 7, 'livelock', stalled_digest, null, run_since_seq, null, 0
@@ -149,13 +158,12 @@ candidates (run_id, node_id, precedence, kind, cause_id, detail, since_seq, next
     where offer.to_seq is null and offer.status in ('offered', 'accepted') and not has_ended
 
     union all
+    -- The dependencies that rule a node out or, if it can still start, those that it waits for.
     select
-        run_id, node_id, 9, if(dependency_status = 'succeeded', 'skipped', null),
-        if(dependency_status = 'succeeded', dependency_id, null), null, null,
-        nullif(dependency_id, if(dependency_status = 'succeeded', dependency_id, null)),
-        row_number() over (order by is_lost <> is_ruled_out, dependency_status in ('pending', 'running'), position)
+        run_id, node_id, 9, if(took_other_branch, 'skipped', null), if(took_other_branch, dependency_id, null),
+        null, null, if(took_other_branch, null, dependency_id), took_other_branch::integer
     from unmet
-    where is_waiting and not is_met
+    where is_waiting and not is_met and is_lost = is_ruled_out
 
     union all
     select
@@ -178,6 +186,7 @@ candidates (run_id, node_id, precedence, kind, cause_id, detail, since_seq, next
         case
             when outcome = 'unknown' and status = 'reconciliation_required' then 'unknown_attempt'
             when status in ('cancelled', 'skipped') then null
+            when outcome = 'running' and run_finished and not has_ended then 'cut_short'
             when outcome = 'expired' or outcome = 'running' and lapsed then 'expired_lease'
             when outcome in ('failed', 'cancelled') then 'failed_attempt'
             when outcome = 'running' and not has_ended then 'running'
@@ -194,7 +203,7 @@ candidates (run_id, node_id, precedence, kind, cause_id, detail, since_seq, next
     from links
     join looped on links.run_id = looped.run_id and dependency_id = looped.node_id
     join open_nodes as node on links.run_id = node.run_id and links.node_id = node.node_id
-    where loop_status = 'waiting_condition' and status = 'pending'
+    where loop_status = 'waiting_condition' and status = 'pending' and not undoes
 
     union all
     -- With nothing else on record, the status is all there is.
@@ -208,28 +217,56 @@ candidates (run_id, node_id, precedence, kind, cause_id, detail, since_seq, next
             else 'running'
         end,
         case when status = 'skipped' then blocked_by when status <> 'cancelled' then node_id end,
-        case when status = 'pending' then 'ready' when status not in ('cancelled', 'skipped', 'running') then status end,
+        case
+            when status = 'pending' then 'ready'
+            when status not in ('cancelled', 'skipped', 'running') then status
+        end,
         if(status = 'cancelled', least(cancelled_seq, from_seq), from_seq), null, 0
     from open_nodes
+),
+
+chosen as (
+    select
+        run_id, node_id, position, parent_node_id, has_ended, candidates.kind, cause_id, next_id,
+        if(candidates.kind = 'failed_attempt' and is_handler and has_ended, 'compensation', detail) as detail,
+        coalesce(since_seq, from_seq) as since_seq
+    from candidates
+    join open_nodes using (run_id, node_id)
+    left join (select distinct run_id, node_id, undoes as is_handler from links where undoes) using (run_id, node_id)
+    qualify rank() over (partition by run_id, node_id order by precedence, tie_break) = 1
+),
+
+-- What holds up a run without being any node's cause. The nodes' causes will compete at `precedence` 1.
+of_runs (run_id, kind, cause_id, detail, since_seq, precedence) as (
+    select run_id, 'pending_message', message_id, status, min(from_seq) over (partition by run_id, message_id), 1
+    from message_history
+    semi join (select run_id from standings where not finished) using (run_id)
+    qualify to_seq is null and status in ('admitted', 'delivered', 'read')
+    union all
+    select distinct run_id, 'loop_condition', loop_id, null, since_seq, 1
+    from looped
+    join standings using (run_id)
+    where loop_status = 'waiting_condition' and not finished
+    union all
+    select run_id, 'livelock', stalled_digest, null, since_seq, 1 from standings where stalled_digest is not null
+    union all
+    select
+        run_id,
+        case
+            when not finished then 'running'
+            when status = 'cancelled' then 'cancelled'
+            when fell_short then 'run_failed'
+            else 'failed_score'
+        end,
+        null,
+        if(finished and fell_short, nullif(status, 'cancelled'), null),
+        if(status = 'cancelled', least(cancelled_seq, since_seq), since_seq),
+        -- Whatever failed inside a run, it is not why the run was cancelled, or why a normal end was scored low.
+        if(not fell_short or status = 'cancelled' and cancelled_seq is not null, 0, 2)
+    from standings
+    where fell_short or run_id in (select run_id from scores where name = 'success' and value < 1)
 )
 
-select
-    run_id, node_id, position, parent_node_id, has_ended, candidates.kind, cause_id, detail, next_id,
-    coalesce(since_seq, from_seq) as since_seq
-from candidates
-join open_nodes using (run_id, node_id)
-qualify row_number() over (partition by run_id, node_id order by precedence, tie_break, cause_id, next_id) = 1;
-
--- One row per run and thing that holds it up without being any node's cause.
-create view internal.run_obstacles as
-select
-    run_id, 'pending_message' as kind, message_id as cause_id, status as detail, null::varchar as cause_node_id,
-    min(from_seq) over (partition by run_id, message_id) as since_seq
-from message_history
-qualify to_seq is null and status in ('admitted', 'delivered', 'read')
-union all
-select run_id, 'unknown_effect', effect_id, null, node_id, from_seq
-from effect_history
-where to_seq is null and status = 'unknown'
-union all
-select run_id, 'loop_condition', loop_id, null, exit_node_id, null from loops where status = 'waiting_condition';
+select * from chosen
+union all by name
+select of_runs.*, finished as run_finished from of_runs join standings using (run_id);

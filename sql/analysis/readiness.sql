@@ -1,16 +1,16 @@
 -- When a node may start. Root causes ask it of the head, and the audit of every attempt's first moment.
 
--- One row per node and node that it depends on. Where several edges join the two, the last gives the condition.
+-- One row per node and node that it depends on, or undoes. Of several edges, the last gives the condition.
 create view internal.dependencies as
 select
     run_id,
     to_node_id as node_id,
     from_node_id as dependency_id,
+    coalesce(kind = 'compensation', false) as undoes,
     coalesce(arg_max(condition, position), 'success') as condition,
     min(since_seq) as since_seq
 from edges
-where kind is distinct from 'compensation'
-group by run_id, to_node_id, from_node_id;
+group by run_id, to_node_id, from_node_id, undoes;
 
 -- Whether a node with this status has failed.
 create macro internal.has_failed(node_status) as

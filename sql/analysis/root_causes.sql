@@ -1,9 +1,42 @@
 -- Each search here starts at the causes and works outwards, or counts its steps, so no cycle can keep it going.
 
 -- One row per node that has not succeeded, with the cause at the end of its obstacles, inside its own run.
-create view internal.node_causes as
-with recursive obstacles as materialized (
+-- The obstacles of runs pass through.
+create view internal.local_causes as
+with recursive everything as materialized (
     select * from internal.obstacles
+),
+
+suspects as materialized (
+    select * from everything where node_id is not null
+),
+
+-- Of several dependencies, blame the one behind which lies the gravest cause: a failure, then a wait, then work.
+gravities (run_id, node_id, gravity) as (
+    select
+        run_id, node_id,
+        case
+            when has_ended or kind in ('unknown_effect', 'unknown_attempt', 'livelock') then 1
+            when detail = 'ready' then 4
+            when kind in ('running', 'handoff', 'child_run') then 3
+            else 2
+        end
+    from suspects
+    where kind is not null
+    union
+    select suspects.run_id, suspects.node_id, gravity
+    from gravities
+    join suspects on gravities.run_id = suspects.run_id and gravities.node_id = next_id
+),
+
+-- A dependency that leads to no cause at all leads into a cycle, which is graver still.
+obstacles as materialized (
+    select suspects.*
+    from suspects
+    left join (
+        select run_id, node_id as next_id, min(gravity) as gravity from gravities group by all
+    ) using (run_id, next_id)
+    qualify row_number() over (partition by run_id, node_id order by gravity nulls first, cause_id, next_id) = 1
 ),
 
 pointers as materialized (
@@ -81,7 +114,11 @@ select
     node.parent_node_id
 from chains
 join placed as node using (run_id, node_id)
-join placed as cause on chains.run_id = cause.run_id and cause_node_id = cause.node_id;
+join placed as cause on chains.run_id = cause.run_id and cause_node_id = cause.node_id
+union all by name
+select run_id, kind, cause_id, since_seq, detail, precedence, run_finished, []::varchar[] as chain
+from everything
+where node_id is null;
 
 -- How well a cause accounts for a run's standing; lower is better. A finished run is explained by what went wrong, and
 -- an unfinished one by what it waits for.
@@ -104,77 +141,39 @@ end;
 -- One row per node that has not succeeded, and one per run that has not (`node_id` is null): why not. A child run is
 -- followed if it is in scope.
 create view root_causes as
-with recursive standings as materialized (
+with recursive causes as materialized (
+    select * from internal.local_causes
+),
+
+contenders as (
     select
         *,
-        run_id in (select run_id from scores where name = 'success' and value < 1) as scored_low
-    from internal.run_standings
-),
-
-of_nodes as materialized (
-    select
-        causes.* replace (if(kind = 'failed_attempt' and is_handler and cause_has_ended, 'compensation', detail) as detail)
-    from internal.node_causes as causes
-    left join (
-        select distinct run_id, to_node_id as cause_node_id, true as is_handler from edges where kind = 'compensation'
-    ) using (run_id, cause_node_id)
-),
-
-run_candidates as (
-    select
-        of_nodes.* exclude (node_id),
-        count(*) over (partition by run_id, cause_node_id) as nodes_held,
+        count(node_id) over (partition by run_id, cause_node_id) as nodes_held,
+        bool_or(run_finished) over whole as is_finished,
         -- Turns and spans follow one another, so the last failure ended the run. In a graph, the first one did.
-        bool_or(parent_node_id is not null) over (partition by run_id) as is_nested
-    from of_nodes
+        bool_or(parent_node_id is not null) over whole as is_nested
+    from causes
     where kind not in ('skipped', 'cut_short')
-    qualify parent_node_id is null
-    union all by name
-    select *, if(cause_node_id is null, [], [cause_node_id]) as chain
-    from internal.run_obstacles
-    semi join (select run_id from standings where not finished) using (run_id)
-    union all by name
-    select run_id, 'livelock' as kind, stalled_digest as cause_id, since_seq from standings where stalled_digest is not null
-),
-
-best as (
-    select run_candidates.*
-    from run_candidates
-    join standings using (run_id)
-    where fell_short and not (finished and cancelled_seq is not null and status = 'cancelled')
-    qualify row_number() over (
-        partition by run_id
-        order by
-            internal.cause_rank(kind, detail, cause_has_ended, finished),
-            if(is_nested, -position, 0), nodes_held desc, run_candidates.since_seq, len(chain) desc, position, cause_id
-    ) = 1
+    window whole as (partition by run_id)
+    qualify parent_node_id is null and is_finished is not null
 ),
 
 of_runs as (
     select
         run_id,
-        case
-            -- Work goes on during a handoff, so it holds up a node but not its run.
-            when best.kind = 'handoff' then 'running'
-            when best.kind is not null then best.kind
-            when not finished then 'running'
-            when status = 'cancelled' then 'cancelled'
-            when scored_low and not fell_short then 'failed_score'
-            else 'run_failed'
-        end as kind,
-        if(best.kind = 'handoff', cause_node_id, cause_id) as cause_id,
-        coalesce(best.since_seq, least(cancelled_seq, standings.since_seq)) as since_seq,
-        coalesce(chain, []) as chain,
-        case
-            when best.kind = 'handoff' then 'handoff'
-            when best.kind is not null then detail
-            when finished and fell_short then nullif(status, 'cancelled')
-        end as detail,
-        members,
-        cause_node_id
-    from standings
-    left join best using (run_id)
-    where fell_short or scored_low
+        -- Work goes on during a handoff, so it holds up a node but not its run.
+        if(contenders.kind = 'handoff', 'running', contenders.kind) as kind,
+        if(contenders.kind = 'handoff', cause_node_id, contenders.cause_id) as cause_id,
+        if(contenders.kind = 'handoff', 'handoff', contenders.detail) as detail,
+        since_seq, chain, members, cause_node_id
+    from contenders
+    qualify row_number() over (
+        partition by run_id
+        order by
+            coalesce(precedence, 1),
+            internal.cause_rank(contenders.kind, contenders.detail, cause_has_ended, is_finished),
+            if(is_nested, -position, 0), nodes_held desc, since_seq, len(chain) desc, position, contenders.cause_id
+    ) = 1
 ),
 
 children as (
@@ -187,7 +186,7 @@ children as (
 
 local as materialized (
     select *
-    from (select * exclude (cause_has_ended, parent_node_id) from of_nodes union all by name select * from of_runs)
+    from (select * from causes where node_id is not null union all by name select * from of_runs)
     left join children using (run_id, kind, cause_id)
 ),
 

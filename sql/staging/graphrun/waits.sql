@@ -16,7 +16,7 @@ where kind = 'progressDigests';
 
 -- One row per run whose cancellation was requested.
 create view graphrun.cancellations as
-select run_id, min(from_seq) as seq
-from graphrun.versions
-where kind = 'run' and (body ->> 'cancellationRequested') = 'true'
+select run_id, min(seq) as seq
+from base.events
+where source = 'graphrun' and type in ('graph.run.cancel_requested', 'graph.run.cancelled')
 group by run_id;
