@@ -4,3 +4,71 @@ select * exclude (from_seq, to_seq)
 from node_history
 where run_id = of_run and from_seq <= at_seq and (to_seq is null or at_seq < to_seq)
 order by position;
+
+-- A JSON object from a group's names and JSON texts; null if it has none.
+create macro internal.object_of(member_name, member_json) as
+('{' || string_agg(to_json(member_name) || ':' || member_json, ',' order by member_name) || '}')::json;
+
+-- One row per entity of a run that differs between two seqs, in either order: the run itself, its budget, and every
+-- node, attempt, effect, message and so on. Fields have their source's names, and none holds content.
+create macro run_diff(of_run, seq_a, seq_b) as table
+with ends as (
+    select
+        source, kind, id,
+        max(seq) as seq,
+        arg_max_null(body, seq) filter (where seq <= seq_a) as body_a,
+        arg_max_null(body, seq) filter (where seq <= seq_b) as body_b
+    from base.changes
+    where run_id = of_run and seq <= greatest(seq_a, seq_b)
+    group by source, kind, id
+    having body_a is distinct from body_b
+),
+
+-- An entity that is a bare number or text has one field, `value`.
+members as (
+    select
+        * exclude (body),
+        unnest(if(json_type(body) = 'OBJECT', json_keys(body), ['value'])) as field,
+        unnest(if(json_type(body) = 'OBJECT', json_extract(body, '$.*'), [body::json])) as value
+    from (
+        select
+            source, kind, id, seq,
+            case when body_a is null then 'added' when body_b is null then 'removed' else 'changed' end as change,
+            unnest([true, false]) as is_a,
+            unnest([body_a, body_b]) as body
+        from ends
+    )
+    where body is not null
+),
+
+differing as (
+    select
+        source, kind, id, seq, change, field,
+        max(coalesce(value::varchar, 'null')) filter (where is_a) as value_a,
+        max(coalesce(value::varchar, 'null')) filter (where not is_a) as value_b
+    from members
+    group by source, kind, id, seq, change, field
+    having value_a is distinct from value_b
+)
+
+select
+    coalesce(entity, kind) as entity,  -- Such as `run`, `budget`, `node`, `attempt`, `effect` or `human_task`.
+    nullif(id, '') as id,  -- Its id; null where a run has only one.
+    change,  -- `added`, `removed` or `changed`.
+    seq,  -- The last event between the two seqs that touched it.
+    list(field order by field) as fields,  -- The fields that differ.
+    internal.object_of(field, value_a) as before,  -- Their values at the first seq.
+    internal.object_of(field, value_b) as after  -- Their values at the second.
+from differing
+left join internal.entity_kinds using (source, kind)
+where list_contains(placeholders, field) is not true
+group by all
+order by seq, entity, id;
+
+-- One row per other run in scope that had begun when a run reached a seq: how far it had got by then.
+create macro internal.contemporaries(of_run, at_seq) as table
+select run_id, max(seq) as seq
+from internal.event_times
+where run_id <> of_run
+    and timestamp <= (select arg_max(timestamp, seq) from internal.event_times where run_id = of_run and seq <= at_seq)
+group by run_id;

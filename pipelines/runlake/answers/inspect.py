@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from runlake.answers.causes import explain
 from runlake.answers.subject import Subject
 from runlake.errors import RunlakeError
 from runlake.lake.projections import projection_digest
@@ -20,12 +21,13 @@ _PREFIXED = re.compile(r"0([xX][0-9a-fA-F]+|[oO][0-7]+|[bB][01]+)")
 
 
 def inspect(subject: Subject, at_seq: Seq | None, blocked_root: str | None, *, include_content: bool) -> Answer:
-    cut = Cut(subject.run.run_id, LAST_SEQ if at_seq is None or at_seq == "" else _whole_seq(at_seq))
+    cut = cut_at(subject, at_seq)
     (projection,) = _projections(subject, [cut], include_content=include_content)
     if not blocked_root:
         return projection
     found = subject.session.rows("from cc.blocked_root(?, ?)", [cut.run_id, blocked_root])
-    return {"projection": projection, "blockedRoot": found[0] if found else None}
+    causes = explain(subject, cut, blocked_root)
+    return {"projection": projection, "blockedRoot": found[0] if found else None, "runlake": causes}
 
 
 def diff(subject: Subject, from_seq: Seq, to_seq: Seq) -> Answer:
@@ -35,9 +37,24 @@ def diff(subject: Subject, from_seq: Seq, to_seq: Seq) -> Answer:
         answer[side] = {key: projection[key] for key in ("runId", "throughSeq", "projectionDigest")}
     answer |= {"nodes": [], "artifacts": []}
     for row in subject.session.rows("from cc.diff('from', 'to')"):
-        sides = {side: msgspec.json.decode(row[side] or "null") for side in ("before", "after")}
-        answer[row["section"]].append({"id": row["id"], **sides})
-    return answer
+        answer[row["section"]].append({"id": row["id"], **_sides(row)})
+    return answer | {"runlake": _changes(subject, *cuts)}
+
+
+def cut_at(subject: Subject, seq: Seq | None, alias: str | None = None) -> Cut:
+    """The run up to a seq; all of it if none is given."""
+    return Cut(subject.run.run_id, LAST_SEQ if seq is None or seq == "" else _whole_seq(seq), alias)
+
+
+def _changes(subject: Subject, start: Cut, end: Cut) -> Answer:
+    """The full diff. The later of the two cuts holds the whole history between them."""
+    later = max(start, end, key=lambda cut: cut.seq)
+    rows = subject.session.rows("from run_diff(?, ?, ?)", [later.alias, start.seq, end.seq])
+    return {"changes": [row | _sides(row) for row in rows]}
+
+
+def _sides(row: Answer) -> Answer:
+    return {side: msgspec.json.decode(row[side] or "null") for side in ("before", "after")}
 
 
 def _projections(subject: Subject, cuts: list[Cut], *, include_content: bool) -> list[Answer]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from runlake.api.base import LakeBase, PathLike
 from runlake.api.loading import Loading
+from runlake.errors import RunlakeError
 from runlake.lake.commits import Snapshot, is_lake
 from runlake.lake.scopes import Scoped
 
@@ -19,7 +20,18 @@ if TYPE_CHECKING:
 Answer = dict[str, Any]
 
 
-class Answers(LakeBase):
+class Origins(LakeBase):
+    """For calls that read either the lake or a GraphRun store."""
+
+    def _origin(self, state_dir: PathLike | None, store: str | None) -> "Snapshot | Store":
+        from runlake.sources.graphrun.stores import Store
+
+        if state_dir or not (self._is_named or (is_lake(self.path) and not store)):
+            return Store(Path(state_dir) if state_dir else None, store)
+        return self.snapshot()
+
+
+class Answers(Origins):
     def inspect(
         self,
         run: str,
@@ -30,22 +42,39 @@ class Answers(LakeBase):
         state_dir: PathLike | None = None,
         store: str | None = None,
     ) -> Answer:
-        """A run's projection, as `cc team graph inspect` gives it."""
+        """A run's projection, as `cc team graph inspect` gives it. A node's root cause is under `runlake`."""
         from runlake.answers.inspect import inspect
         from runlake.answers.subject import open_subject
 
-        with open_subject(self._origin(state_dir, store), run) as subject:
+        with open_subject(self._origin(state_dir, store), run, with_descendants=bool(blocked_root)) as subject:
             return inspect(subject, at_seq, blocked_root, include_content=include_content)
 
     def diff(
-        self, run: str, *, from_seq: "Seq", to_seq: "Seq", state_dir: PathLike | None = None, store: str | None = None
+        self,
+        run: str,
+        other: str | None = None,
+        *,
+        from_seq: "Seq | None" = None,
+        to_seq: "Seq | None" = None,
+        state_dir: PathLike | None = None,
+        store: str | None = None,
     ) -> Answer:
-        """What changed in a run between two events, as `cc team graph diff` gives it."""
+        """What changed in a run between two events, as `cc team graph diff` gives it, and in full under `runlake`.
+
+        With `other`, the two runs aligned by node instead: `run` up to `from_seq` and `other` up to `to_seq`, if given.
+        """
+        from runlake.answers.compare import compare
         from runlake.answers.inspect import diff
         from runlake.answers.subject import open_subject
 
-        with open_subject(self._origin(state_dir, store), run) as subject:
-            return diff(subject, from_seq, to_seq)
+        if other is None:
+            if from_seq is None or to_seq is None:
+                raise RunlakeError("Give both --from-seq and --to-seq, or name a second run to compare with.")
+            with open_subject(self._origin(state_dir, store), run) as subject:
+                return diff(subject, from_seq, to_seq)
+        origin = self._origin(state_dir, store)
+        with open_subject(origin, run) as subject, open_subject(origin, other) as second:
+            return compare(subject, second, from_seq, to_seq)
 
     def eval(
         self,
@@ -78,19 +107,12 @@ class Answers(LakeBase):
         from runlake.gates.thresholds import read_bounds
 
         bounds = None if thresholds is None else read_bounds(thresholds)
-        with _as_lake(self._origin(state_dir, store)) as snapshot, Scoped(snapshot) as session:
+        with as_lake(self._origin(state_dir, store)) as snapshot, Scoped(snapshot) as session:
             return evaluate_all(session, bounds, suite, batch)
-
-    def _origin(self, state_dir: PathLike | None, store: str | None) -> "Snapshot | Store":
-        from runlake.sources.graphrun.stores import Store
-
-        if state_dir or not (self._is_named or (is_lake(self.path) and not store)):
-            return Store(Path(state_dir) if state_dir else None, store)
-        return self.snapshot()
 
 
 @contextmanager
-def _as_lake(origin: "Snapshot | Store") -> Iterator[Snapshot]:
+def as_lake(origin: "Snapshot | Store") -> Iterator[Snapshot]:
     """A whole store may not fit in memory, so it passes through a lake that lasts only for the answer."""
     if isinstance(origin, Snapshot):
         yield origin

@@ -30,7 +30,7 @@ StoreOption = Annotated[str | None, typer.Option(metavar="jsonl|sqlite", help="T
 def inspect(
     run: RunArgument,
     at_seq: Annotated[str | None, typer.Option(metavar="SEQ", help="As the run stood after this event.")] = None,
-    blocked_root: Annotated[str | None, typer.Option(metavar="NODE", help="Trace what ruled this node out.")] = None,
+    blocked_root: Annotated[str | None, typer.Option(metavar="NODE", help="Find why this node is held up.")] = None,
     include_content: ShowContentOption = False,
     state_dir: StateDirOption = None,
     store: StoreOption = None,
@@ -43,23 +43,28 @@ def inspect(
     answer = open_lake(lake).inspect(
         run, at_seq=at_seq, blocked_root=blocked_root, include_content=include_content, state_dir=state_dir, store=store
     )
-    _print([answer])
+    print_answers([answer])
 
 
 @app.command()
 def diff(
     run: RunArgument,
-    from_seq: Annotated[str, typer.Option(metavar="SEQ", help="The event to compare from.")],
-    to_seq: Annotated[str, typer.Option(metavar="SEQ", help="The event to compare to.")],
+    other: Annotated[str | None, typer.Argument(metavar="[OTHER]", help="A second run, to compare it with.")] = None,
+    from_seq: Annotated[str | None, typer.Option(metavar="SEQ", help="The event of RUN to compare from.")] = None,
+    to_seq: Annotated[str | None, typer.Option(metavar="SEQ", help="The event to compare to: OTHER's, if any.")] = None,
     state_dir: StateDirOption = None,
     store: StoreOption = None,
     lake: LakeOption = None,
 ) -> None:
-    """Print what changed in a run between two events.
+    """Print what changed in a run between two events, or where two runs part.
 
     Example: runlake diff run-41 --from-seq 2 --to-seq 12
+
+    Example: runlake diff run-41 run-42
     """
-    _print([open_lake(lake).diff(run, from_seq=from_seq, to_seq=to_seq, state_dir=state_dir, store=store)])
+    print_answers(
+        [open_lake(lake).diff(run, other, from_seq=from_seq, to_seq=to_seq, state_dir=state_dir, store=store)]
+    )
 
 
 @app.command("eval")
@@ -86,11 +91,11 @@ def evaluate(
         verdict = answers[0]["runlake"]["verdict"]
     else:
         raise RunlakeError("Name one run, or use --all (which --suite and --batch narrow).")
-    _print(answers, indent=not every)
+    print_answers(answers, indent=not every)
     exit_with(verdict)
 
 
-def _print(answers: list[dict[str, Any]], *, indent: bool = True) -> None:
+def print_answers(answers: list[dict[str, Any]], *, indent: bool = True) -> None:
     from runlake.canonical import printed
 
     with output() as out:

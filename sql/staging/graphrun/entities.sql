@@ -8,3 +8,19 @@ select * exclude (source) from internal.versions where source = 'graphrun';
 -- One row per version that has content, when content is asked for.
 create view graphrun.content as
 select run_id, seq as from_seq, kind, id, body as whole from base.content where source = 'graphrun';
+
+-- One row per kind of entity in a snapshot.
+create view graphrun.entity_kinds as
+select 'graphrun' as source, kind, entity, if(kind = 'authority', ['eventHead'], []) as placeholders
+from (
+    select unnest(map_keys(names)) as kind, unnest(map_values(names)) as entity
+    from (select map {
+        'agents': 'agent', 'artifacts': 'artifact', 'attempts': 'attempt', 'authority': 'writer',
+        'budgetReserved': 'budget_reserved', 'budgetUsed': 'budget', 'definitionEdges': 'edge',
+        'definitionNodes': 'node_definition', 'effects': 'effect', 'fenceCounters': 'fence', 'handoffs': 'handoff',
+        'humanTasks': 'human_task', 'iterationFrames': 'loop_pass', 'loopDecisionCache': 'loop_decision',
+        'loopStates': 'loop', 'messageConsumers': 'message_consumer', 'messages': 'message', 'nodeStates': 'node',
+        'producerLeases': 'producer_lease', 'progressDigests': 'progress', 'requestCache': 'request',
+        'subgraphRuns': 'child_call', 'timers': 'timer', 'waitReasons': 'wait'
+    } as names)
+);

@@ -14,3 +14,7 @@ select
     details::json as details
 from base.events
 where source = 'graphrun';
+
+-- One row per forked thread.
+create view graphrun.forks as
+select distinct run_id from base.events where source = 'graphrun' and type = 'thread.forked';
