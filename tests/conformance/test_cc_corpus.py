@@ -1,4 +1,4 @@
-"""The rest of what upstream's corpus must show: the suite report, the benchmark runs, and a lossless, leak-free lake."""
+"""Upstream's suite report, the benchmark runs, and a lossless, leak-free lake."""
 
 import json
 

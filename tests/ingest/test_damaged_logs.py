@@ -45,7 +45,7 @@ def drop_line(path):
     path.write_bytes(b"".join(lines[:3] + lines[4:]))
 
 
-def garble_line(path, line=4, text=b'{"half": "' + CANARY.encode()):
+def garble_line(path, line=4, text=b'{"half": "SECRET-CANARY'):
     lines = path.read_bytes().splitlines(keepends=True)
     path.write_bytes(b"".join([*lines[: line - 1], text + b"\n", *lines[line:]]))
 

@@ -40,7 +40,7 @@ def test_loading_in_pieces_equals_loading_at_once(lake, store, tmp_path):
     record(store, "other")
     path = record(store, "grows")
     whole = path.read_bytes()
-    for count in 1, 2, 7, 15:
+    for count in 1, 2, 7, 14:
         path.write_bytes(whole)
         keep_lines(path, count)
         lake("ingest", store)

@@ -40,6 +40,7 @@ def run(arguments: Sequence[str]) -> int:
     handler = _Stderr()
     LOGGER.addHandler(handler)
     try:
+        "".join(arguments).encode()  # DuckDB would choke later on bytes that are not UTF-8
         code = app(list(arguments), prog_name="runlake", standalone_mode=False)
         sys.stdout.flush()
         return code if isinstance(code, int) else 0

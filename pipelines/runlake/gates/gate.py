@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from statistics import fmean, variance
 from typing import get_args
@@ -224,8 +225,13 @@ def provenance(session: Scoped, batch: Arm, baseline: Arm | None) -> Provenance:
         events=sum(log["events"] for log in batch.logs),
         baseline_events=sum(log["events"] for log in baseline_logs),
         sources=sorted({log["source"] for log in batch.logs + baseline_logs}),
-        versions={name: version(name) for name in ("runlake", "duckdb", "numpy", "scipy")},
+        versions=_versions(),
     )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("runlake", "duckdb", "numpy", "scipy")}
 
 
 def _sentence(gate: Gate, verdict: Verdict) -> str:

@@ -70,6 +70,7 @@ class Shift(msgspec.Struct):
     tolerance: float
     ratio: float | None = None  # of geometric means, for time, tokens and cost
     difference: float | None = None  # of means, for the rest
+    chance_of_better: float | None = None  # that a run beats one of the baseline's in the same case; a tie is half
 
 
 class Comparison(msgspec.Struct):
@@ -77,6 +78,7 @@ class Comparison(msgspec.Struct):
 
     cases: int
     change: float | None = None  # in the pooled pass rate
+    paired_se: float | None = None  # of the cases' changes; for the record, since no interval is built on it
     interval: tuple[float, float] | None = None
     drop_not_ruled_out: float | None = None
     regressed_cases: list[str] = []

@@ -48,13 +48,15 @@ class Regression:
         self._counts = _counts(pairs)
         yield from self._pass_fail_checks("success", self._counts)
         # The interval that is shown takes no such liberty, and leaves out no waived case.
-        total = Counts(*map(sum, zip(*_counts(self._pairs("success", (0.0, 0.0), waive=False)).values(), strict=True)))
+        as_they_are = _counts(self._pairs("success", (0.0, 0.0), waive=False)).values()
+        total = Counts(*map(sum, zip(*as_they_are, strict=True)))
         low, high = map(wording.rounded, statistics.newcombe(total))
         comparison = self.comparison
         comparison.change = wording.rounded(
             total.successes / total.runs - total.baseline_successes / total.baseline_runs
         )
         comparison.interval, comparison.drop_not_ruled_out = (low, high), max(0.0, -low)
+        comparison.paired_se = statistics.paired_se(list(as_they_are))
         if margin is not None:
             message = f"{not_ruled_out(comparison)}; the margin is {wording.points(margin)}."
             yield Check("margin", "regression", "pass" if low > -margin else "inconclusive", message, "success", low)
@@ -159,6 +161,8 @@ class Regression:
             tested = [([sign * x for x in a], [sign * x - shift.tolerance for x in b]) for a, b in pairs.values()]
             shift.difference = actual = wording.rounded(fmean(fmean(b) - fmean(a) for a, b in pairs.values()))
             message = f"{metric} moved by {actual:+.4g}; {shift.worse} is worse, and {shift.tolerance:g} is tolerated."
+        higher = fmean(statistics.chance_of_higher(a, b) for a, b in pairs.values())
+        shift.chance_of_better = wording.rounded(1 - higher if shift.worse == "higher" else higher)
         self.comparison.shifts.append(shift)
         p = statistics.permutation_test(tested)
         return Check(f"regression.{metric}", "regression", "pass", message, metric, actual, p=p)

@@ -137,6 +137,19 @@ def newcombe(total: Counts) -> Interval:
     )
 
 
+def paired_se(cases: Sequence[Counts]) -> float | None:
+    """The standard error of the mean change over cases."""
+    changes = sorted(case.successes / case.runs - case.baseline_successes / case.baseline_runs for case in cases)
+    return round(float(np.std(changes, ddof=1)) / math.sqrt(len(cases)), 12) if len(cases) > 1 else None
+
+
+def chance_of_higher(before: Sequence[float], after: Sequence[float]) -> float:
+    """That a value of `after` exceeds one of `before`, a tie counting half (Agarwal et al., arXiv:2108.13264)."""
+    ordered = np.sort(before)
+    ranks = np.searchsorted(ordered, after, side="left") + np.searchsorted(ordered, after, side="right")
+    return float(ranks.sum()) / (2 * len(before) * len(after))
+
+
 def below_floor_test(successes: int, runs: int, floor: float) -> float:
     """One-sided p that the pass rate is below a floor."""
     return float(special.bdtr(successes, runs, floor))

@@ -2,6 +2,8 @@
 
 A row with a batch and a seed is known by what it says, so a copy of a table, sorted or extended, adds only what is new.
 Any other row is known by its whole table too. A file that is saved again replaces its earlier rows in the same batches.
+
+A row's `head_hash` is that identity. Its `first_hash` covers it and the rows above it, which shows when a file grew.
 """
 
 import hashlib
@@ -95,14 +97,14 @@ class _Placer:
         for row in rows:
             chain.append(_hash(chain[-1], row[1:]))
         # A file that only gained rows keeps the earlier ones as they are, whatever labels this load gives.
-        last_hash = max(earlier, key=lambda run: (run.loaded_at, run.load_order)).head_hash if earlier else None
+        last_hash = max(earlier, key=lambda run: (run.loaded_at, run.load_order)).first_hash if earlier else None
         grown_from = chain.index(last_hash) if last_hash in chain[1:-1] else 0
-        by_place = {run.head_hash: run for run in earlier} if grown_from else {}
+        by_place = {run.first_hash: run for run in earlier} if grown_from else {}
 
         labels = [row.labels | self._rules.for_new_run(Named("", row.run_id or "", log.path)) for row in rows]
         identities = _identities(rows, labels)
         known = self._placed | {
-            run.first_hash: run for run in self._stored("first_hash in (select unnest(?))", identities)
+            run.head_hash: run for run in self._stored("head_hash in (select unnest(?))", identities)
         }
         self._taken |= {run.run_id for run in stored_runs(self._lake, {row.run_id for row in rows if row.run_id})}
         met = []
@@ -112,17 +114,17 @@ class _Placer:
                 met.append(MetRun(run.run_id, run.source_run_id, run.first_hash, "known", "ok", row.labels))
             else:
                 run = self._new_run(log, row, identity, place)
-                met.append(MetRun(run.run_id, run.source_run_id, identity, "new", "ok", row.labels, row.scores))
+                met.append(MetRun(run.run_id, run.source_run_id, place, "new", "ok", row.labels, row.scores))
         if earlier and not grown_from:
             self._retire(log, earlier, labels, {run.run_id for run in met})
         return met
 
     def _new_run(self, log: Log, row: ScoreRow, identity: str, place: str) -> RunRow:
         made_up = ".".join(filter(None, [row.labels.get("case_id", "")[:80], row.labels.get("seed"), identity[-12:]]))
-        event = Event(1, "errored" if row.errored else "scored", row.started_at, place, None, "{}")
+        event = Event(1, "errored" if row.errored else "scored", row.started_at, identity, None, "{}")
         run = Run(row.run_id or made_up, [event], started_at=row.started_at)
         stored = run_row(log, run, self._task.loaded_at, with_content=True)
-        stored.first_hash, stored.history, stored.load_order = identity, identity[-8:], len(self.to_store)
+        stored.first_hash, stored.load_order = place, len(self.to_store)
         if stored.run_id in self._taken:
             stored.run_id += f"~{stored.history}"
         self._taken.add(stored.run_id)
