@@ -179,7 +179,7 @@ def test_the_plan_is_part_of_the_gate(lake):
     lake("gate", "--seeds", "0,1,2")
     absent = lake("gate", "--cases", "x,y,z", "--seeds", "3", expect=3).json
     assert (absent["metrics"]["runs"], absent["metrics"]["success_rate"]) == (9, 2 / 3)
-    assert [(it["case_id"], it["change"], it["runs"]) for it in absent["cases"]][0] == ("z", "missing", 3)
+    assert [absent["cases"][0][key] for key in ("case_id", "change", "runs")] == ["z", "missing", 3]
     assert statuses(lake("gate", "--seeds", "4", expect=3).json, "inconclusive") == {"missing"}
     assert statuses(lake("gate", "--cases", "x", expect=3).json, "inconclusive") == {"surplus"}
     assert statuses(lake("gate", "--seeds", "1,2,3", expect=3).json, "inconclusive") == {"missing", "surplus"}

@@ -71,7 +71,8 @@ def test_atari(lake):
     for row in lake.rows("from batch_summaries where metric = 'normalized_score'"):
         pairs = {"mean": "mean", "median": "median", "iqm": "iqm", "se": "stderr_over_case_means", "measured": "runs"}
         assert {name: row[name] for name in pairs} == pytest.approx({it: want[row["batch"]][pairs[it]] for it in pairs})
-        gap = f"select 1 - avg(least(value, 1)) from trial_values where metric = 'normalized_score' and batch = '{row['batch']}'"
+        scores = f"trial_values where metric = 'normalized_score' and batch = '{row['batch']}'"
+        gap = f"select 1 - avg(least(value, 1)) from {scores}"
         assert lake.value(gap) == pytest.approx(want.pop(row["batch"])["optimality_gap"])
 
     lower_is_worse = "--thresholds", '{"normalized_score": {"worse": "lower"}}'

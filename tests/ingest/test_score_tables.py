@@ -56,6 +56,13 @@ def test_every_spelling_gives_the_clean_files_result(lake, load, name, text):
     assert CANARY not in str([lake.rows(f"from raw.{it}") for it in ("runs", "events", "labels", "scores")])
 
 
+def test_other_columns_show_what_a_mark_means_and_accents_have_one_spelling(lake, load):
+    load("case_id;f1;tokens\ncafé menu;0,5;1.250\ncafe\u0301\xa0menu;1;15.300\n")
+    assert lake.rows("select runs, mean_tokens from case_metrics") == [{"runs": 2, "mean_tokens": 8275}]
+    assert "decimals or thousands" in load("case_id;tokens\na;1.250\n", name="bare.csv", expect=1).stderr
+    assert "ISO 8601" in load("case_id,f1,started_at\na,1,01/02/2026\n", name="dated.csv", expect=1).stderr
+
+
 def test_parquet(lake, tmp_path):
     (tmp_path / "s.csv").write_text(CLEAN)
     with duckdb.connect() as connection:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -29,7 +30,12 @@ class Table(NamedTuple):
 
 def column_name(heading: str) -> str:
     """`Case ID`, `case-id` and `case_id` are one column."""
-    return re.sub(r"[\s-]+", "_", heading.strip().casefold())
+    return re.sub(r"[\s-]+", "_", cell_text(heading).casefold())
+
+
+def cell_text(text: str) -> str:
+    """Cells that look the same are the same, however an accent or a space was typed."""
+    return (text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")).strip()
 
 
 def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[int, str, list[str]] | None:
@@ -66,7 +72,7 @@ def _rows(text: str, header_index: int, delimiter: str, columns: list[str]) -> I
     try:
         for raw_cells in reader:
             line = header_index + 1 + reader.line_num
-            cells = [cell.strip() for cell in raw_cells]
+            cells = [cell_text(cell) for cell in raw_cells]
             # Files joined end to end repeat their header.
             if not any(cells) or (column_name(cells[0]) == columns[0] and list(map(column_name, cells)) == columns):
                 continue

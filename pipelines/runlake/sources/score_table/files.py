@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from runlake.sources.delimited import BadTable, Table, column_name, find_header, read_table
+from runlake.sources.delimited import BadTable, Table, cell_text, column_name, find_header, read_table
 from runlake.sources.model import Log, file_log, head_of
 
 NAME = "score_table"
@@ -130,7 +130,7 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from _flattened(value, column + ".")
         elif not isinstance(value, list):
             text = str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
-            yield column, _encodable(text).strip()
+            yield column, cell_text(_encodable(text))
 
 
 def _encodable(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from runlake.sources.delimited import BadTable
 
@@ -26,9 +26,11 @@ def is_numeric(cells: Mapping[str, int]) -> bool:
     return 2 * numeric >= len(filled) > 0
 
 
-def numbers(column: str, cells: Mapping[str, int]) -> dict[str, float | None]:
+def numbers(
+    column: str, cells: Mapping[str, int], table_marks: Collection[str], delimiter: str
+) -> dict[str, float | None]:
     """The value of each distinct cell of a column. `cells` has the first line of each, for messages."""
-    decimal_mark = _decimal_mark(column, cells)
+    decimal_mark = _decimal_mark(column, cells, table_marks, delimiter)
     values: dict[str, float | None] = {}
     for cell, line in cells.items():
         text = _folded(cell)
@@ -44,25 +46,31 @@ def numbers(column: str, cells: Mapping[str, int]) -> dict[str, float | None]:
     return values
 
 
-def _decimal_mark(column: str, cells: Mapping[str, int]) -> str:
-    """A comma is the decimal mark only if some cell proves it: 1,234 alone could be either."""
-    marks, doubtful = {}, []
+def proven_marks(cells: Mapping[str, int]) -> dict[str, int]:
+    """The decimal marks that cells prove, each with a line that does: 0,5 and 1.250.000 do, and 1,250 does not."""
+    marks = {}
     for cell, line in cells.items():
         text = _folded(cell)
         found = re.findall("[.,]", text)
-        if _MAY_BE_GROUPED.fullmatch(text):
-            doubtful += [line] if "," in text else []
-        elif found and _NUMBER_LIKE.fullmatch(text):
+        if found and _NUMBER_LIKE.fullmatch(text) and not _MAY_BE_GROUPED.fullmatch(text):
             is_repeated = found.count(found[-1]) > 1
             marks[",.".replace(found[-1], "") if is_repeated else found[-1]] = line
+    return marks
+
+
+def _decimal_mark(column: str, cells: Mapping[str, int], table_marks: Collection[str], delimiter: str) -> str:
+    """The mark that the column proves, else the one that its table does."""
+    marks = proven_marks(cells)
     if len(marks) > 1:
         raise BadTable(f'column "{column}" has both decimal points and decimal commas; use one', max(marks.values()))
-    if doubtful and not marks:
-        reason = (
-            f'in column "{column}" a comma could mark decimals or thousands; save numbers with a decimal point only'
-        )
-        raise BadTable(reason, doubtful[0])
-    return next(iter(marks), ".")
+    if marks or len(table_marks) == 1:
+        return next(iter(marks or table_marks))
+    # Semicolons come from the places where a point groups thousands.
+    for cell, line in cells.items():
+        if _MAY_BE_GROUPED.fullmatch(_folded(cell)) and ("," in cell or delimiter == ";"):
+            reason = f'in column "{column}" a mark could mean decimals or thousands; save it with commas between cells'
+            raise BadTable(f"{reason}, a decimal point and no grouping", line)
+    return "."
 
 
 def _ungrouped(text: str, decimal_mark: str) -> str:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from runlake.errors import suggestion
 from runlake.sources.delimited import BadTable, Table, column_name
 from runlake.sources.score_table.files import cells_of, key_columns
-from runlake.sources.score_table.numbers import is_numeric, numbers
+from runlake.sources.score_table.numbers import is_numeric, numbers, proven_marks
 
 _LABELS = ("suite", "batch", "case_id", "seed", "mode", "fault", "commit_sha")
 _FLAGS = ("success", "errored")
@@ -49,6 +50,8 @@ def read(path: Path, fields: Mapping[str, str]) -> list[ScoreRow] | None:
             raise BadTable("the row names no case and no run; fill that in, or delete the row if it is a total", line)
         if given.get("case_id", "").casefold() in _TOTALS and any(label not in given for label in labels):
             raise BadTable("the row looks like a total, not a run; delete it", line)
+        if started_at:
+            _check_time(started_at, line)
         errored = bool(scores.pop("errored", None))
         rows.append(ScoreRow(line, run_id, started_at, errored, given, scores | ({"success": 0.0} if errored else {})))
     return rows
@@ -71,17 +74,27 @@ def _scores(table: Table, roles: Mapping[str, str]) -> dict[str, tuple[str, dict
     """For each score, its column and the value of each cell there."""
     flags = {name: roles[name] for name in _FLAGS if name in roles}
     others = {column: column for column in table.columns if column not in roles.values() and column not in flags}
-    scores = {}
+    numeric = {}
     for name, column in (flags | others).items():
         cells: dict[str, int] = {}
         for line, row in table.rows:
             cells.setdefault(row.get(column, ""), line)
         if name in flags or is_numeric(cells):
-            scores[name] = column, numbers(column, cells)
-        for cell, value in scores[name][1].items() if name in flags else ():
+            numeric[name] = column, cells
+    marks = {mark for _, cells in numeric.values() for mark in proven_marks(cells)}
+    scores = {}
+    for name, (column, cells) in numeric.items():
+        values = numbers(column, cells, marks, table.delimiter)
+        for cell, value in values.items() if name in flags else ():
             if value not in (None, 0, 1):
-                reason = (
-                    f'column "{column}" gives {name}, so it must be 0 or 1; a graded score needs a column of its own'
-                )
+                reason = f'column "{column}" gives {name}, so it must be 0 or 1; a graded score needs its own column'
                 raise BadTable(reason, cells[cell])
+        scores[name] = column, values
     return scores
+
+
+def _check_time(text: str, line: int) -> None:
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        raise BadTable("started_at is not an ISO 8601 time; write it like 2026-03-01T02:00:00Z", line) from None

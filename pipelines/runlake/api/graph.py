@@ -1,0 +1,5 @@
+from runlake.api.base import LakeBase
+
+
+class Graph(LakeBase):
+    pass
