@@ -9,7 +9,7 @@ import pytest
 from support.corpus import ROOT
 
 PACKAGE = ROOT / "pipelines/runlake"
-LEAVES = {"assets", "canonical", "errors", "notices"}
+LEAVES = {"assets", "canonical", "dsse", "errors", "notices"}
 MAY_IMPORT = {
     "sources": set(),
     "record": {"sources"},  # for the format's constants, so that each stands once

@@ -7,6 +7,7 @@ from runlake.api.answers import Answers
 from runlake.api.auditing import Auditing
 from runlake.api.base import PathLike
 from runlake.api.gating import Gating
+from runlake.api.graph import Graph
 from runlake.api.loading import Loading
 from runlake.api.querying import Querying
 from runlake.api.viewing import Viewing
@@ -22,6 +23,7 @@ class Lake(
     Gating,
     Auditing,
     Viewing,
+    Graph,
 ):
     """A folder of Parquet files and commit records. Each call reads its newest commit.
 

@@ -21,6 +21,9 @@ class Loading(LakeBase):
         map: Mapping[str, str] | None = None,
         label_from: Sequence[str] = (),
         include_content: bool = False,
+        pub_key: PathLike | None = None,
+        skills: Sequence[PathLike] = (),
+        trust: Sequence[PathLike] = (),
         progress: "Progress" = lambda read, total: None,
     ) -> "Loaded":
         """Load the logs that are new or have changed, in one commit. Refused logs are in the result's `refused`."""
@@ -30,7 +33,15 @@ class Loading(LakeBase):
 
         rules = LabelRules(label, label_from, Path(labels) if labels else None)
         folders = [Path(path).expanduser() for path in paths]
-        loaded = load(self.path, folders, rules, map or {}, with_content=include_content, progress=progress)
+        loaded = load(
+            self.path,
+            folders,
+            rules,
+            map or {},
+            with_content=include_content,
+            pub_key=Path(pub_key) if pub_key else None,
+            progress=progress,
+        )
         report_load(loaded, map or {})
         return loaded
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from runlake.cli import answers, auditing, gating, loading, querying, viewing
+from runlake.cli import answers, auditing, gating, graph, loading, querying, viewing
 from runlake.errors import RunlakeError
 from runlake.notices import LOGGER
 
@@ -26,6 +26,7 @@ for commands in (
     gating,
     auditing,
     viewing,
+    graph,
 ):
     app.add_typer(commands.app)
 

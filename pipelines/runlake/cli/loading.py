@@ -32,6 +32,9 @@ def ingest(
     include_content: Annotated[
         bool, typer.Option("--include-content", help="Store payloads, operations and decisions too.")
     ] = False,
+    pub_key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Check each evidence bundle's signature with this key.")
+    ] = None,
     lake: LakeOption = None,
 ) -> None:
     """Verify and load the logs that are new or have changed.
@@ -50,6 +53,7 @@ def ingest(
             map=pairs("--map", fields),
             label_from=label_from or (),
             include_content=include_content,
+            pub_key=pub_key,
             progress=progress,
         )
     notice(str(loaded))

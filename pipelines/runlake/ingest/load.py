@@ -33,6 +33,7 @@ def load(
     fields: Mapping[str, str],
     *,
     with_content: bool,
+    pub_key: Path | None = None,
     progress: Progress,
 ) -> Loaded:
     if twice := sorted(rules.fixed.keys() & fields.keys()):

@@ -6,7 +6,7 @@ from pathlib import Path
 from runlake.sources.model import Log, Source, head_of
 
 # The first source to claim a file reads it. Score tables are tried after these.
-_NAMES = ("graphrun", "dsh", "otlp", "inspect")
+_NAMES = ("graphrun", "dsh", "otlp", "inspect", "agentprov")
 
 
 def source(name: str) -> Source:

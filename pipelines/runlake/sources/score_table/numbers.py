@@ -39,9 +39,7 @@ def numbers(
         elif _PLAIN.fullmatch(plain := _ungrouped(text, decimal_mark)) and math.isfinite(float(plain)):
             values[cell] = float(plain)
         else:
-            reason = (
-                f'column "{column}" holds scores, but this cell is not a plain number, pass or fail; mend or empty it'
-            )
+            reason = f'column "{column}" holds scores, but this cell is not a plain number; mend or empty it'
             raise BadTable(reason, line)
     return values
 
