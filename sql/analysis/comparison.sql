@@ -73,6 +73,7 @@ links as materialized (
     from edges
     join placed as earlier on edges.run_id = earlier.run_id and from_node_id = earlier.node_id
     join placed as later on earlier.pair = later.pair and earlier.is_a = later.is_a and to_node_id = later.node_id
+    where later.parent_node_id is distinct from earlier.node_id
     union
     select
         part.pair, if(is_shared, part.node_key, whole.node_key), if(is_shared, whole.node_key, part.node_key), false

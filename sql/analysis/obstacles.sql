@@ -128,7 +128,8 @@ candidates (run_id, node_id, precedence, kind, cause_id, detail, since_seq, next
     select run_id, node_id, 4, 'child_run', child_source_id, calls.status, from_seq, null, 0
     from child_calls as calls
     join open_nodes as node using (run_id, node_id)
-    where calls.status <> 'succeeded' and not (node.status = 'cancelled' and cancelled_seq is not null)
+    where calls.status <> 'succeeded' and child_source_id is not null
+        and not (node.status = 'cancelled' and cancelled_seq is not null)
 
     union all
     select run_id, node.node_id, 5, null, null, null, node.from_seq, blocked_by, 0

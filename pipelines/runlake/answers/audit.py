@@ -12,7 +12,7 @@ from runlake.notices import counted, notice, some
 
 def audit(session: Scoped, refused: list[str]) -> dict[str, Any]:
     """Every run in scope. Finding nothing is a pass only if all of each history could be read."""
-    session.tabulate("run_history")
+    session.create(["violations", "internal.audit_coverage"], tabulate=True)  # together, to share what both read
     runs = session.rows("from internal.audit_coverage order by run_id")
     audited = sum(run["is_audited"] for run in runs)
     found = session.rows("from violations")

@@ -17,7 +17,7 @@ def explain(subject: Subject, cut: Cut, node_id: str) -> dict[str, Any]:
         session.narrow(_family(subject, cut))
         causes = _causes(session, cut.run_id, node_id)
     for child in {cause["root_cause_id"] for cause in causes.values() if cause["root_kind"] == "child_run"}:
-        notice(f'The chain stops at child run "{child}": it had not begun, or its log is missing or was refused.')
+        notice(f'The chain stops at child run "{child}": its log is missing, was refused or shows no cause then.')
     if node_id not in causes and node_id not in (known := _node_ids(session, cut.run_id)):
         notice(f'The run has no node "{node_id}" at that point.{suggestion(node_id, known)}')
     return {"root_cause": causes.get(node_id), "run_root_cause": causes.get(None)}

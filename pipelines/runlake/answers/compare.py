@@ -14,7 +14,7 @@ def compare(first: Subject, other: Subject, first_seq: Seq | None, other_seq: Se
     with Scoped(sources={first.run.source, other.run.source}) as session:
         _copy(first, cut_at(first, first_seq, "a"), session)
         _copy(other, cut_at(other, other_seq, "b"), session)
-        session.tabulate("run_history", "node_history")
+        session.create(["compare_runs", "run_history"], tabulate=True)  # together, to share what both read
         heads = {row["run_id"]: row for row in session.rows(_HEADS)}
         for side, subject in ("a", first), ("b", other):
             if side not in heads:
