@@ -80,6 +80,8 @@ links as materialized (
     from placed as part
     join (select *, count(*) over (partition by pair, node_key) = 2 as is_shared from placed) as whole
         on part.pair = whole.pair and part.is_a = whole.is_a and part.parent_node_id = whole.node_id
+    -- A part that went well is not why the whole went wrong.
+    where not is_shared or part.status <> 'succeeded'
 ),
 
 -- Which of several racing nodes came first is scheduling, as long as the race itself was won in both runs.

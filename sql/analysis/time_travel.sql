@@ -1,8 +1,12 @@
+-- Whether a version was current after an event.
+create macro internal.holds_at(first_seq, next_seq, event_seq) as
+first_seq <= event_seq and coalesce(event_seq < next_seq, true);
+
 -- One row per node of a run, as it stood after the event with this sequence number.
 create macro nodes_at(of_run, at_seq) as table
 select * exclude (from_seq, to_seq)
 from node_history
-where run_id = of_run and from_seq <= at_seq and (to_seq is null or at_seq < to_seq)
+where run_id = of_run and internal.holds_at(from_seq, to_seq, at_seq)
 order by position;
 
 -- A JSON object from a group's names and JSON texts; null if it has none.
@@ -10,17 +14,17 @@ create macro internal.object_of(member_name, member_json) as
 ('{' || string_agg(to_json(member_name) || ':' || member_json, ',' order by member_name) || '}')::json;
 
 -- One row per entity of a run that differs between two seqs, in either order: the run itself, its budget, and every
--- node, attempt, effect, message and so on. Fields have their source's names, and none holds content.
+-- node, attempt, effect, message and so on. No field holds content.
 create macro run_diff(of_run, seq_a, seq_b) as table
 with ends as (
     select
-        source, kind, id,
-        max(seq) as seq,
-        arg_max_null(body, seq) filter (where seq <= seq_a) as body_a,
-        arg_max_null(body, seq) filter (where seq <= seq_b) as body_b
-    from base.changes
-    where run_id = of_run and seq <= greatest(seq_a, seq_b)
-    group by source, kind, id
+        entity, id,
+        max(if(to_seq <= greatest(seq_a, seq_b), to_seq, from_seq)) as seq,
+        any_value(body) filter (where internal.holds_at(from_seq, to_seq, seq_a)) as body_a,
+        any_value(body) filter (where internal.holds_at(from_seq, to_seq, seq_b)) as body_b
+    from internal.entity_versions
+    where run_id = of_run and from_seq <= greatest(seq_a, seq_b)
+    group by entity, id
     having body_a is distinct from body_b
 ),
 
@@ -32,7 +36,7 @@ members as (
         unnest(if(json_type(body) = 'OBJECT', json_extract(body, '$.*'), [body::json])) as value
     from (
         select
-            source, kind, id, seq,
+            entity, id, seq,
             case when body_a is null then 'added' when body_b is null then 'removed' else 'changed' end as change,
             unnest([true, false]) as is_a,
             unnest([body_a, body_b]) as body
@@ -43,25 +47,23 @@ members as (
 
 differing as (
     select
-        source, kind, id, seq, change, field,
+        entity, id, seq, change, field,
         max(coalesce(value::varchar, 'null')) filter (where is_a) as value_a,
         max(coalesce(value::varchar, 'null')) filter (where not is_a) as value_b
     from members
-    group by source, kind, id, seq, change, field
+    group by entity, id, seq, change, field
     having value_a is distinct from value_b
 )
 
 select
-    coalesce(entity, kind) as entity,  -- Such as `run`, `budget`, `node`, `attempt`, `effect` or `human_task`.
-    nullif(id, '') as id,  -- Its id; null where a run has only one.
+    entity,  -- Such as `run`, `budget`, `node`, `attempt`, `effect` or `human_task`.
+    id,  -- Its id; null where a run has only one.
     change,  -- `added`, `removed` or `changed`.
     seq,  -- The last event between the two seqs that touched it.
     list(field order by field) as fields,  -- The fields that differ.
     internal.object_of(field, value_a) as before,  -- Their values at the first seq.
     internal.object_of(field, value_b) as after  -- Their values at the second.
 from differing
-left join internal.entity_kinds using (source, kind)
-where list_contains(placeholders, field) is not true
 group by all
 order by seq, entity, id;
 

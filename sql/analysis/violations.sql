@@ -1,10 +1,6 @@
 -- The kernel's contract, checked over each run's whole history. A rule needs the fields that it speaks of, so a source
 -- without leases, caps or policies breaks none. A message holds ids and numbers, and no free text from a log.
 
--- Whether a version was current after an event.
-create macro internal.holds_at(first_seq, next_seq, event_seq) as
-first_seq <= event_seq and event_seq < coalesce(next_seq, 9223372036854775807);
-
 -- One row per run that a kernel wrote, known by a graph that can be sealed.
 create view internal.audited_runs as
 select distinct run_id from run_history where phase is not null;

@@ -9,12 +9,11 @@ select * exclude (source) from internal.versions where source = 'graphrun';
 create view graphrun.content as
 select run_id, seq as from_seq, kind, id, body as whole from base.content where source = 'graphrun';
 
--- One row per kind of entity in a snapshot.
-create view graphrun.entity_kinds as
-select 'graphrun' as source, kind, entity, if(kind = 'authority', ['eventHead'], []) as placeholders
-from (
-    select unnest(map_keys(names)) as kind, unnest(map_values(names)) as entity
-    from (select map {
+-- One row per version of an entity, under the name that all sources give its kind.
+create view graphrun.entity_versions as
+select
+    run_id,
+    coalesce(map {
         'agents': 'agent', 'artifacts': 'artifact', 'attempts': 'attempt', 'authority': 'writer',
         'budgetReserved': 'budget_reserved', 'budgetUsed': 'budget', 'definitionEdges': 'edge',
         'definitionNodes': 'node_definition', 'effects': 'effect', 'fenceCounters': 'fence', 'handoffs': 'handoff',
@@ -22,5 +21,10 @@ from (
         'loopStates': 'loop', 'messageConsumers': 'message_consumer', 'messages': 'message', 'nodeStates': 'node',
         'producerLeases': 'producer_lease', 'progressDigests': 'progress', 'requestCache': 'request',
         'subgraphRuns': 'child_call', 'timers': 'timer', 'waitReasons': 'wait'
-    } as names)
-);
+    }[kind], kind) as entity,
+    nullif(id, '') as id,
+    from_seq,
+    to_seq,
+    -- The lake stores a stand-in for `eventHead`, which changes at every event.
+    case when kind = 'authority' then json_merge_patch(body, '{"eventHead": null}')::varchar else body end as body
+from graphrun.versions;
