@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from runlake.errors import RunlakeError
 from runlake.lake.commits import Snapshot, read_snapshot
+from runlake.lake.scopes import PRICES, PriceRow
 
 if TYPE_CHECKING:
     from runlake.nightly.config import Config
@@ -23,6 +24,7 @@ class LakeBase:
             raise RunlakeError(f"A lake is a local folder, and {named} is an address. Give a path.")
         self._is_named = bool(named)
         self.path = Path(named or "lake").expanduser().absolute()
+        self._use_prices()
 
     def __repr__(self) -> str:
         return f"Lake({str(self.path)!r})"
@@ -34,8 +36,17 @@ class LakeBase:
 
         return read_config(self.config_file) if self.config_file else Config()
 
+    def _use_prices(self) -> None:
+        """From here on, sessions price calls by this lake's runlake.toml. It is read only if one needs a cost."""
+        PRICES.set(self._prices)
+
+    def _prices(self) -> list[PriceRow]:
+        prices = self.config.prices if self.config_file else {}
+        return [(model, it.input, it.output, it.cached_input, it.cache_write) for model, it in prices.items()]
+
     def snapshot(self) -> Snapshot:
         """The newest commit."""
+        self._use_prices()
         snapshot = read_snapshot(self.path)
         if not snapshot.commit:
             raise RunlakeError(f"There is no lake at {self.path}. Make one with `runlake ingest PATH`, or use --lake.")

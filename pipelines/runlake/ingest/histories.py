@@ -99,18 +99,16 @@ class Histories:
             if known.source == row.source and known.version > row.version:
                 return known.run_id, "known"
             if known.source == row.source and known.version < row.version:
-                row.run_id, row.history, row.loaded_at = known.run_id, known.history, known.loaded_at
                 row.content_seq = row.head_seq if known.content_seq else row.content_seq
-                self._keep(row, run)
+                self.replace(known, row, run)
                 return row.run_id, "updated"
         same_start = [known for known in namesakes.values() if known.first_hash == row.first_hash]
         for known in same_start:
             if reaches(run, known.head_seq, known.head_hash):
                 if not _adds_to(row, known):
                     return known.run_id, "known"
-                row.run_id, row.history, row.loaded_at = known.run_id, known.history, known.loaded_at
                 row.content_seq = max(row.content_seq, known.content_seq)
-                self._keep(row, run)
+                self.replace(known, row, run)
                 return row.run_id, "updated"
         shared: set[str] = set()
         for known in same_start:
@@ -129,6 +127,11 @@ class Histories:
             row.run_id = f"{row.source_run_id}~{row.history}"
         self._keep(row, run)
         return row.run_id, "new"
+
+    def replace(self, known: RunRow, row: RunRow, run: Run) -> None:
+        """Let the run take a stored one's place."""
+        row.run_id, row.history, row.loaded_at = known.run_id, known.history, known.loaded_at
+        self._keep(row, run)
 
     def _keep(self, row: RunRow, run: Run) -> None:
         self._by_id[row.source_run_id][row.run_id] = row

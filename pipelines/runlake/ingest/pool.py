@@ -4,16 +4,19 @@ import math
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import msgspec
 
 from runlake.errors import RunlakeError
 from runlake.ingest.task import Done, Task, run_task
+from runlake.sources import source
 from runlake.sources.model import Log
 
 Progress = Callable[[int, int], None]  # bytes read so far, and in all
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 
 # A task holds its rows in memory, so these bound a worker's memory, however many runs there are.
 _MOST_TASK_WEIGHT = 512 * 2**20
@@ -25,23 +28,26 @@ _bytes_read: Any = None  # in a worker, the counter that it shares with its pare
 
 def run_everywhere(whole: Task, progress: Progress) -> Iterator[Done]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    shares = _divide(whole.logs, cores)
-    if len(shares) > 1:
-        tasks = [msgspec.structs.replace(whole, logs=logs, threads=1) for logs in shares]
-        yield from _run_in_pool(tasks, min(cores, len(tasks)), progress)
-    elif shares:
-        yield run_here(whole, progress)
+    return _run(whole, Workers(cores, sum(log.size for log in whole.logs), progress))
 
 
 def run_here(task: Task, progress: Progress) -> Done:
-    total, read = sum(log.size for log in task.logs), 0
+    whole = Done()
+    for done in _run(task, Workers(1, sum(log.size for log in task.logs), progress), undivided=True):
+        whole.add(done)
+    return whole
 
-    def count(size: int) -> None:
-        nonlocal read
-        read += size
-        progress(read, total)
 
-    return run_task(task, count)
+def _run(whole: Task, workers: "Workers", *, undivided: bool = False) -> Iterator[Done]:
+    scattered = [log for log in whole.logs if source(log.source).fragment_reader]
+    if logs := [log for log in whole.logs if not source(log.source).fragment_reader]:
+        shares = [logs] if undivided else _divide(logs, workers.cores)
+        threads = 1 if len(shares) > 1 else whole.threads
+        yield from workers.map(run_task, [msgspec.structs.replace(whole, logs=it, threads=threads) for it in shares])
+    if scattered:
+        from runlake.ingest.scattered import load_scattered
+
+        yield from load_scattered(msgspec.structs.replace(whole, logs=scattered), workers)
 
 
 def _divide(logs: list[Log], cores: int) -> list[list[Log]]:
@@ -60,27 +66,47 @@ def _divide(logs: list[Log], cores: int) -> list[list[Log]]:
     return [share for share in shares if share]
 
 
-def _run_in_pool(tasks: list[Task], workers: int, progress: Progress) -> Iterator[Done]:
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor, wait
-    from concurrent.futures.process import BrokenProcessPool
+class Workers:
+    """Runs jobs, in other processes if there are several, and reports the bytes that they say they have read."""
 
-    # Forking spares each worker its imports, and the caller a `__main__` guard. It is safe only on Linux.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    bytes_read = context.Value("q", 0)
-    total = sum(log.size for task in tasks for log in task.logs)
-    pool = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(bytes_read,))
-    try:
-        for future in [pool.submit(run_task, task, _count_bytes) for task in tasks]:
-            while wait([future], timeout=0.1).not_done:
-                progress(bytes_read.value, total)
-            yield future.result()
-    except BrokenProcessPool:
-        raise RunlakeError(
-            "A worker was killed, perhaps for lack of memory. Nothing was committed; run the load again."
-        ) from None
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    def __init__(self, cores: int, total_bytes: int, progress: Progress) -> None:
+        self.cores = cores
+        self._read, self._total, self._progress = 0, total_bytes, progress
+
+    def map(self, work: Callable[[_Job, Callable[[int], None]], _Result], jobs: Sequence[_Job]) -> Iterator[_Result]:
+        if min(self.cores, len(jobs)) > 1:
+            return self._in_pool(work, jobs)
+        return (work(job, self._count) for job in jobs)
+
+    def _count(self, size: int) -> None:
+        self._read += size
+        self._progress(self._read, self._total)
+
+    def _in_pool(
+        self, work: Callable[[_Job, Callable[[int], None]], _Result], jobs: Sequence[_Job]
+    ) -> Iterator[_Result]:
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor, wait
+        from concurrent.futures.process import BrokenProcessPool
+
+        # Forking spares each worker its imports, and the caller a `__main__` guard. It is safe only on Linux.
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        bytes_read = context.Value("q", self._read)
+        workers = min(self.cores, len(jobs))
+        pool = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(bytes_read,))
+        try:
+            for future in [pool.submit(work, job, _count_bytes) for job in jobs]:
+                while wait([future], timeout=0.1).not_done:
+                    self._progress(bytes_read.value, self._total)
+                yield future.result()
+            self._read = bytes_read.value
+            pool.shutdown()  # a later pool must not fork while this one's threads run
+        except BrokenProcessPool:
+            raise RunlakeError(
+                "A worker was killed, perhaps for lack of memory. Nothing was committed; run the load again."
+            ) from None
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _start_worker(bytes_read: Any) -> None:

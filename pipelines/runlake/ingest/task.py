@@ -79,7 +79,7 @@ def read_log(log: Log, fields: Mapping[str, str]) -> list[Run] | Refusal:
 def run_task(task: Task, on_read: Callable[[int], None]) -> Done:
     done = Done()
     found: list[tuple[RunRow, Run, Reading]] = []
-    with _no_garbage_collection():
+    with no_garbage_collection():
         for log in task.logs:
             result = read_log(log, task.fields)
             reading = Reading(log, refusal=result if isinstance(result, Refusal) else None)
@@ -102,7 +102,7 @@ def run_task(task: Task, on_read: Callable[[int], None]) -> Done:
 
 
 @contextmanager
-def _no_garbage_collection() -> Iterator[None]:
+def no_garbage_collection() -> Iterator[None]:
     """Rows are many and hold no cycles, so looking for some only costs time."""
     was_enabled = gc.isenabled()
     gc.disable()

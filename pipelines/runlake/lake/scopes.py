@@ -3,18 +3,23 @@
 A filter on `run_id` does not pass through joins or recursion, so a command narrows the base layer instead.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from functools import partial
 from typing import NamedTuple
 
 from runlake.errors import RunlakeError, suggestion
 from runlake.lake import library
 from runlake.lake.commits import File, Snapshot, verified_path
-from runlake.lake.session import Row, Session, read_parquet
+from runlake.lake.session import Row, Session, literal, read_parquet
 from runlake.notices import notice
 
 LAST_SEQ = 2**63 - 1
 _SEQUENCED_TABLES = ("events", "changes", "content")
+
+PriceRow = tuple[str, float, float, float | None, float | None]  # of `internal.prices`
+# The prices of the `Lake` whose call is running. Sessions are opened far below it, some of them without a lake.
+PRICES: ContextVar[Callable[[], list[PriceRow]]] = ContextVar("prices", default=list)
 
 
 class Cut(NamedTuple):
@@ -36,7 +41,12 @@ class Scoped(Session):
         sources: Iterable[str] | None = None,
         threads: int | None = None,
     ) -> None:
+        if sources is None and snapshot:
+            sources = {file.source for file in snapshot.of("runs")}  # the others' views would cost time for no rows
         super().__init__(sources, threads=threads)
+        self._prices = PRICES.get()
+        self.bind("internal.prices", self._price_table)
+        self.bind("internal.priced_runs", self._priced_runs)
         self.snapshot = snapshot
         self._content = content
         if snapshot:
@@ -105,6 +115,23 @@ class Scoped(Session):
         nearest = self.column("select run_id from raw.runs order by levenshtein(run_id, ?) limit 20", [name[:200]])
         raise RunlakeError(f'No run "{name}".{suggestion(name, nearest)} List them with: runlake runs')
 
+    def _prices_in_use(self) -> list[PriceRow]:
+        has_calls = any(f"{source}.llm_calls" in library.definitions() for source in self.sources)
+        return self._prices() if has_calls else []
+
+    def _price_table(self) -> str:
+        prices = self._prices_in_use()
+        rows = ", ".join(
+            f"({literal(model)}, {', '.join('null::double' if it is None else f'{it}::double' for it in dollars)})"
+            for model, *dollars in prices or [("", 0, 0, None, None)]
+        )
+        columns = "pattern, input_usd, output_usd, cached_input_usd, cache_write_usd"
+        return f"select * from (values {rows}) as given ({columns}) where {bool(prices)}"
+
+    def _priced_runs(self) -> str:
+        """Every reading of `run_metrics` joins this, so without prices it is left with nothing to plan."""
+        return library.definitions()["internal.priced_runs"].body if self._prices_in_use() else _NO_PRICED_RUNS
+
     def _files(self, table: str, parts: set[str] | None) -> list[File]:
         files = self.snapshot.of(table) if self.snapshot else []
         return [file for file in files if parts is None or file.part in parts]
@@ -136,7 +163,8 @@ class Scoped(Session):
         if stale:
             with Scoped(self.snapshot) as other:
                 other.narrow_to_parts(stale)
-                self.connection.register("recomputed", other.execute("from internal.measured").to_arrow_table())
+                other.create(["internal.measured"], tabulate=True)
+                self.connection.register("recomputed", other.connection.sql("from internal.measured").to_arrow_table())
             queries.append("select * from recomputed")
         return " union all ".join(queries)
 
@@ -150,6 +178,7 @@ def stale_parts(snapshot: Snapshot) -> set[str]:
     return {file.part for file in files if file.sql_version != library.metrics_version(file.source)}
 
 
+_NO_PRICED_RUNS = "select '' as run_id, 0::double as priced_usd where false"
 _NO_CONTENT = "select '' as run_id, '' as source, 0::bigint as seq, '' as kind, '' as id, '' as body where false"
 
 

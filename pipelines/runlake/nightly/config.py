@@ -3,13 +3,15 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from runlake.errors import RunlakeError, suggestion
 from runlake.gates.settings import Plan, Rules, Settings, Waiver
 from runlake.gates.thresholds import read_thresholds
+
+_Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
 
 class Ingest(msgspec.Struct, forbid_unknown_fields=True):
@@ -35,6 +37,15 @@ class Outputs(msgspec.Struct, forbid_unknown_fields=True):
     html: str = "out/report.html"
 
 
+class Price(msgspec.Struct, forbid_unknown_fields=True):
+    """US dollars per million tokens, in the order of `internal.prices`."""
+
+    input: _Dollars
+    output: _Dollars
+    cached_input: _Dollars | None = None
+    cache_write: _Dollars | None = None
+
+
 class Config(msgspec.Struct, forbid_unknown_fields=True):
     lake: str = "lake"
     suite: str | None = None
@@ -42,6 +53,7 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
     plan: Plan = msgspec.field(default_factory=Plan)
     gate: Rules = msgspec.field(default_factory=Rules)
     thresholds: dict[str, Any] = {}
+    prices: dict[str, Price] = {}
     waivers: list[Waiver] = []
     validate: Validate = msgspec.field(default_factory=Validate)
     outputs: Outputs = msgspec.field(default_factory=Outputs)
@@ -61,6 +73,7 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
 def read_config(file: Path) -> Config:
     try:
         written = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        _check_prices(written.get("prices"))
         config = msgspec.convert(written, Config)
         read_thresholds(config.thresholds)
     except FileNotFoundError:
@@ -77,6 +90,18 @@ def read_config(file: Path) -> Config:
         raise RunlakeError(f"{file}: {error}") from None
     _resolve_paths(config, file.parent)
     return config
+
+
+def _check_prices(prices: object) -> None:
+    """One by one, so that the message can name the model."""
+    for model, price in prices.items() if isinstance(prices, dict) else ():
+        try:
+            msgspec.convert(price, Price)
+        except msgspec.ValidationError as error:
+            raise RunlakeError(
+                f'the price of "{model}" in [prices]: {str(error).replace("`$.", "`")}. Quote the name, and give '
+                'dollars per million tokens, as in: "gpt-4.1*" = { input = 2, output = 8, cached_input = 0.5 }'
+            ) from None
 
 
 def _explained(message: str) -> str:

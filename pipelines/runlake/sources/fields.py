@@ -28,3 +28,22 @@ def label_text(value: Any) -> str | None:
 
 def mapped_labels(fields: Mapping[str, str], record: Any) -> dict[str, str]:
     return {label: text for label, field in fields.items() if (text := label_text(field_value(record, field)))}
+
+
+_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+
+
+def score_value(value: Any) -> float | None:
+    """A number, a boolean, or either as text. Anything else is no score."""
+    if isinstance(value, str) and (word := _WORDS.get(value.strip().lower())) is not None:
+        return word
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if number - number == 0 else None
+
+
+def success_of(score: float | None) -> float | None:
+    """Full credit succeeds and partial credit does not. A score on some other scale decides nothing."""
+    return float(score == 1) if score is not None and 0 <= score <= 1 else None

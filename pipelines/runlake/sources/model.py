@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import msgspec
 
@@ -74,12 +74,37 @@ class NotARun(msgspec.Struct):
     """A sound log of something else, such as a chat thread."""
 
 
+class Piece(NamedTuple):
+    """One of a log's equal shares, which are read apart."""
+
+    log: Log
+    number: int = 0
+    of: int = 1
+
+
+class FragmentReader(Protocol):
+    """For a format whose runs may be spread over logs, or repeated in several. `ingest/scattered.py` uses it."""
+
+    PIECE_BYTES: int  # how much of a log is worth a piece
+
+    def is_divisible(self, log: Log) -> bool: ...
+
+    def read_piece(
+        self, piece: Piece, fields: Mapping[str, str], *, with_content: bool
+    ) -> Iterator[Run | Refusal | NotARun]:
+        """What the piece holds of each run."""
+
+    def join(self, fragments: list[Run]) -> Run:
+        """One run from all its fragments. A stored run, if there is one, comes first among them."""
+
+
 class Source(NamedTuple):
     """A format. Its staging views are in `sql/staging/<name>/`."""
 
     name: str
     find: Callable[[Path, bytes], list[Log]]  # given a file and its first bytes, its logs in this format
     read: Callable[[Log, Mapping[str, str]], Iterator[Run | Refusal | NotARun]]  # given `--map LABEL=FIELD`
+    fragment_reader: Callable[[], FragmentReader] | None = None
 
 
 def file_fingerprint(stat: os.stat_result) -> str:
@@ -97,3 +122,19 @@ def head_of(path: Path) -> bytes:
     """The first bytes of a file, by which its format is told."""
     with path.open("rb") as file:
         return file.read(16 * 1024)
+
+
+def scattered_source(
+    name: str, find: Callable[[Path, bytes], list[Log]], fragment_reader: Callable[[], FragmentReader]
+) -> Source:
+    """A source that reads fragments. Read alone, a log gives each of its runs as far as it holds them."""
+
+    def read(log: Log, fields: Mapping[str, str]) -> Iterator[Run | Refusal | NotARun]:
+        reader = fragment_reader()
+        for item in reader.read_piece(Piece(log), fields, with_content=True):
+            if not isinstance(item, Run):
+                yield item
+            elif item.events:
+                yield reader.join([item])
+
+    return Source(name, find, read, fragment_reader)

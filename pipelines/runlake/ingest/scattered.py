@@ -1,0 +1,151 @@
+"""Load logs whose runs may be spread over files and loads, or repeated in them.
+
+First, workers read pieces of logs and spill the fragments of runs to disk, in slots by run id. Then each worker takes
+some slots and joins their fragments. So one large file keeps every core busy, and no worker holds all the runs.
+"""
+
+import math
+import tempfile
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from runlake.ingest.batch_names import name_batches
+from runlake.ingest.discovery import why_unreadable
+from runlake.ingest.joining import Fragment, Joined, join_and_write, reader_of
+from runlake.ingest.task import Done, Reading, Task, no_garbage_collection
+from runlake.notices import counted, notice
+from runlake.sources.model import NotARun, Piece, Refusal, Run
+
+if TYPE_CHECKING:
+    from runlake.ingest.pool import Workers
+
+_SLOTS = 1024
+_LOG_WEIGHT = 1 / 500  # what any log weighs, as a share of a piece
+_MOST_SHARE_BYTES = 32 * 2**20  # spilled; in memory a share takes about ten times that
+_LEAST_SHARE_BYTES = 2 * 2**20
+
+_Spilled = list[tuple[int, Run]]  # each fragment with its log's place in the load
+
+
+class _Extent(NamedTuple):
+    """Where one job put one slot's fragments."""
+
+    file: Path
+    offset: int
+    size: int
+
+
+class _ReadJob(NamedTuple):
+    pieces: list[tuple[int, Piece]]
+    fields: dict[str, str]
+    with_content: bool
+    file: Path
+
+
+class _Read(NamedTuple):
+    slots: dict[int, _Extent]
+    refusals: dict[int, Refusal]
+    other_records: Counter[int]
+
+
+class _JoinJob(NamedTuple):
+    task: Task
+    extents: list[_Extent]
+    refused: set[int]
+
+
+def load_scattered(task: Task, workers: "Workers") -> Iterator[Done]:
+    readings = [Reading(log) for log in task.logs]
+    slots: defaultdict[int, list[_Extent]] = defaultdict(list)
+    other_records: Counter[int] = Counter()
+    with tempfile.TemporaryDirectory(prefix="runlake-") as folder:
+        for read in workers.map(_read, list(_read_jobs(task, Path(folder)))):
+            other_records += read.other_records
+            for slot, extent in read.slots.items():
+                slots[slot].append(extent)
+            for place, refusal in read.refusals.items():
+                readings[place].refusal = readings[place].refusal or refusal
+        refused = {place for place, reading in enumerate(readings) if reading.refusal}
+        shares = _shares(slots, workers.cores)
+        share_task = msgspec.structs.replace(task, threads=1) if len(shares) > 1 else task
+        for done, met in workers.map(_join, [_JoinJob(share_task, share, refused) for share in shares]):
+            for place, run in met:
+                readings[place].runs.append(run)
+            yield done
+    for place, count in other_records.items():
+        if readings[place].runs:
+            notice(f"{task.logs[place].path}: skipped {counted(count, 'record')} without spans, such as metrics.")
+    name_batches(task, readings)
+    yield Done(readings)
+
+
+def _read_jobs(task: Task, folder: Path) -> Iterator[_ReadJob]:
+    """Large logs in pieces, and small ones together."""
+    jobs: list[list[tuple[int, Piece]]] = [[]]
+    weight = 0.0
+    for place, log in enumerate(task.logs):
+        reader = reader_of(log.source)
+        size = log.size / reader.PIECE_BYTES
+        count = int(size) if size >= 2 and reader.is_divisible(log) else 1
+        for number in range(count):
+            if weight >= 1:
+                jobs.append([])
+                weight = 0
+            jobs[-1].append((place, Piece(log, number, count)))
+            weight += size / count + _LOG_WEIGHT
+    for number, pieces in enumerate(jobs):
+        yield _ReadJob(pieces, task.fields, task.with_content, folder / str(number))
+
+
+def _read(job: _ReadJob, on_read: Callable[[int], None]) -> _Read:
+    read = _Read({}, {}, Counter())
+    slots: defaultdict[int, _Spilled] = defaultdict(list)
+    with no_garbage_collection():
+        for place, piece in job.pieces:
+            try:
+                for item in reader_of(piece.log.source).read_piece(piece, job.fields, with_content=job.with_content):
+                    if isinstance(item, Refusal):
+                        read.refusals.setdefault(place, item)
+                    elif isinstance(item, NotARun):
+                        read.other_records[place] += 1
+                    else:
+                        slots[zlib.crc32(item.source_run_id.encode()) % _SLOTS].append((place, item))
+            except OSError as error:
+                read.refusals.setdefault(place, Refusal(why_unreadable(error)))
+            on_read(piece.log.size // piece.of)
+        with job.file.open("wb") as file:
+            while slots:
+                slot, fragments = slots.popitem()
+                read.slots[slot] = _Extent(job.file, file.tell(), file.write(msgspec.msgpack.encode(fragments)))
+    return read
+
+
+def _shares(slots: dict[int, list[_Extent]], cores: int) -> list[list[_Extent]]:
+    """Whole slots, in shares of about equal size, as few as keep every core busy."""
+    total = sum(extent.size for extents in slots.values() for extent in extents)
+    count = math.ceil(total / _MOST_SHARE_BYTES / cores) * max(1, min(cores, total // _LEAST_SHARE_BYTES))
+    shares: list[list[_Extent]] = [[] for _ in range(count)]
+    placed = 0
+    for slot in sorted(slots):
+        shares[placed * count // total] += slots[slot]
+        placed += sum(extent.size for extent in slots[slot])
+    return [share for share in shares if share]
+
+
+def _join(job: _JoinJob, on_read: Callable[[int], None]) -> Joined:
+    with no_garbage_collection():
+        read_paths = {log.path for place, log in enumerate(job.task.logs) if place not in job.refused}
+        return join_and_write(job.task, _unspilled(job), read_paths)
+
+
+def _unspilled(job: _JoinJob) -> Iterator[Fragment]:
+    decode = msgspec.msgpack.Decoder(_Spilled).decode
+    for extent in job.extents:
+        with extent.file.open("rb") as file:
+            file.seek(extent.offset)
+            yield from (Fragment(*it) for it in decode(file.read(extent.size)) if it[0] not in job.refused)

@@ -1,0 +1,100 @@
+"""Read an Inspect log's samples, and choose among the copies of a sample that several logs hold."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+
+from runlake.errors import RunlakeError
+from runlake.sources.inspect import batch_of_log
+from runlake.sources.inspect.containers import Opened, is_archive, open_log, sample_name
+from runlake.sources.inspect.events import utc_text
+from runlake.sources.inspect.samples import SampleReader, log_labels, run_id
+from runlake.sources.limits import TooDeep
+from runlake.sources.loose_json import NotJson, WrongShape
+from runlake.sources.model import Change, Log, Piece, Refusal, Run
+
+PIECE_BYTES = 2 * 2**20  # packed
+
+_MOST_PLANNED_RUNS = 10_000_000
+
+
+def is_divisible(log: Log) -> bool:
+    try:
+        with Path(log.path).open("rb") as file:
+            return is_archive(file)
+    except OSError:
+        return False  # reading it will say why
+
+
+def read_piece(piece: Piece, fields: Mapping[str, str], *, with_content: bool) -> Iterator[Run | Refusal]:
+    refusal = Refusal("", labels={"batch": batch_of_log(piece.log)})
+    try:
+        with Path(piece.log.path).open("rb") as file:
+            log = open_log(piece.log, file)
+            refusal.labels = log_labels(log.header, batch_of_log(piece.log))
+            refusal.started_at = utc_text(log.header.eval.created)
+            yield from _runs(log, piece, SampleReader(log, batch_of_log(piece.log), fields, with_content=with_content))
+    except NotJson:
+        refusal.reason = "this Inspect log is damaged: it is not a ZIP of JSON, nor JSON; restore it from a good copy"
+    except WrongShape as error:
+        refusal.reason = f"this is no sound Inspect log: {error} is missing or malformed; restore it from a good copy"
+    except RecursionError:
+        refusal.reason = str(TooDeep())
+    except RunlakeError as error:
+        refusal.reason = str(error)
+    if refusal.reason:
+        yield refusal
+
+
+def _runs(log: Opened, piece: Piece, reader: SampleReader) -> Iterator[Run]:
+    if not log.samples:
+        raise RunlakeError(
+            "this Inspect log is cut short before its first sample; ingest the whole file"
+            if log.torn
+            else "this Inspect log holds no samples; let the eval finish, or run it again with samples logged"
+        )
+    # The lake keeps only runs, so one of them carries what the log lacks. The same one does in any copy or retry.
+    carrier = min(log.samples)
+    for name in list(log.samples)[piece.number :: piece.of]:
+        run = reader.run(log.samples[name]())
+        if name == carrier and (absent := _absent(log)):
+            run.changes.append(Change(1, "absent", "", None, msgspec.json.encode(absent).decode()))
+        yield run
+
+
+def _absent(log: Opened) -> dict[str, object] | None:
+    """The planned samples that the log lacks or, if it does not name them, how many it should have."""
+    spec, results = log.header.eval, log.header.results
+    stopped = results.early_stopping.early_stops if results and results.early_stopping else []
+    accounted_for = log.samples.keys() | {sample_name(it.id, it.epoch) for it in stopped}
+    if spec.dataset.sample_ids is None:
+        is_short = len(accounted_for) < results.total_samples if results else log.header.status != "success"
+        least = results.total_samples - len(stopped) if results else len(log.samples) + 1
+        return {"least_runs": min(least, _MOST_PLANNED_RUNS)} if is_short else None
+    epochs = spec.config.epochs or 1
+    if len(spec.dataset.sample_ids) * epochs > _MOST_PLANNED_RUNS:
+        raise RunlakeError(f"this Inspect log plans more than the limit of {_MOST_PLANNED_RUNS:,} samples; split it")
+    cells = [
+        {"source_run_id": run_id(log.header, sample_id, epoch), "case_id": str(sample_id), "seed": str(epoch)}
+        for sample_id in spec.dataset.sample_ids
+        for epoch in range(1, epochs + 1)
+        if sample_name(sample_id, epoch) not in accounted_for
+    ]
+    return {"cells": cells} if cells else None
+
+
+def join(fragments: list[Run]) -> Run:
+    """The latest try of the sample, as last scored. It keeps what only other copies know."""
+    run = max(reversed(fragments), key=lambda it: (it.started_at or "", it.events[-1].timestamp or "", _is_whole(it)))
+    for other in fragments:
+        if len(run.changes) < len(other.changes):
+            run.changes = run.changes + [change for change in other.changes if change.kind == "absent"]
+        if not run.content:
+            hashes = {event.seq: event.hash for event in run.events} if other.content else {}
+            run.content = [row for row in other.content if hashes.get(row.seq) == other.events[row.seq - 1].hash]
+    return run
+
+
+def _is_whole(run: Run) -> bool:
+    return run.integrity == "ok"
