@@ -100,3 +100,17 @@ create table raw.logs (
     outcome varchar,  -- `read`, `refused` or `other` (not a run).
     run_id varchar  -- A run that it holds; null if it holds none.
 );
+
+-- One row per skill in the inventory of a batch.
+create table raw.skills (
+    suite varchar,
+    batch varchar,
+    name varchar,  -- The skill's name.
+    folder varchar,  -- The name of its folder.
+    version varchar,  -- The version that it declares.
+    state varchar,  -- `ok` if its handler may run, `prompt_only` if it has none, else why it may not.
+    digest varchar,  -- The digest of its manifest, which covers SKILL.md and the handler.
+    description_sha256 varchar,  -- The digest of its SKILL.md.
+    capabilities varchar,  -- The most that its handler may ask for.
+    signer varchar  -- The fingerprint of the key whose signature holds.
+);

@@ -10,6 +10,7 @@ from runlake.api.gating import Gating
 from runlake.api.graph import Graph
 from runlake.api.loading import Loading
 from runlake.api.querying import Querying
+from runlake.api.trust import Trust
 from runlake.api.viewing import Viewing
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Lake(
     Auditing,
     Viewing,
     Graph,
+    Trust,
 ):
     """A folder of Parquet files and commit records. Each call reads its newest commit.
 

@@ -30,6 +30,7 @@ class GateOptions(TypedDict, total=False):
     alpha: float | None
     max_age: str | None
     expect_commit: str | None
+    check_skills: bool | None
 
 
 class Gating(LakeBase):
@@ -89,16 +90,20 @@ class Gating(LakeBase):
         self,
         *,
         label: Mapping[str, object] | None = None,
+        sign: PathLike | None = None,
         progress: "Progress" = lambda read, total: None,
         **options: Unpack[GateOptions],
     ) -> "Gate":
         """Ingest, validate, gate and write the outputs, as runlake.toml describes."""
-        from runlake.nightly.pipeline import clear_outputs, run_night
+        from runlake.nightly.pipeline import clear_outputs, run_night, write_attestation
 
         if not self.config_file:
             raise RunlakeError("There is no runlake.toml here. Name one, or see docs/nightly.md for what goes in it.")
         clear_outputs(self.config)
-        return run_night(self.path, self.config, self.config.settings(**options), label or {}, progress)
+        gate = run_night(self.path, self.config, self.config.settings(**options), label or {}, progress)
+        if sign:
+            write_attestation(self.config, gate, Path(sign))
+        return gate
 
     def _settings(self, options: GateOptions) -> "Settings":
         from runlake.nightly.config import Config

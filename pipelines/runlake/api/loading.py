@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runlake.api.base import LakeBase, PathLike
+from runlake.api.trust import Trust
 
 if TYPE_CHECKING:
     from runlake.ingest.editing import Forgotten
@@ -32,6 +33,7 @@ class Loading(LakeBase):
         from runlake.ingest.summary import report_load
 
         rules = LabelRules(label, label_from, Path(labels) if labels else None)
+        inventory = Trust.skills(*skills, trust=trust) if skills else []
         folders = [Path(path).expanduser() for path in paths]
         loaded = load(
             self.path,
@@ -43,6 +45,10 @@ class Loading(LakeBase):
             progress=progress,
         )
         report_load(loaded, map or {})
+        if inventory:
+            from runlake.ingest.skills import store_inventory
+
+            loaded.commit = store_inventory(self.path, inventory, loaded.began_at, rules.fixed)
         return loaded
 
     def label(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from runlake.cli import answers, auditing, gating, graph, loading, querying, viewing
+from runlake.cli import answers, auditing, gating, graph, loading, querying, trust, viewing
 from runlake.errors import RunlakeError
 from runlake.notices import LOGGER
 
@@ -27,6 +27,7 @@ for commands in (
     auditing,
     viewing,
     graph,
+    trust,
 ):
     app.add_typer(commands.app)
 

@@ -31,6 +31,12 @@ LakeOption = Annotated[
 SuiteOption = Annotated[str | None, typer.Option(metavar="NAME", callback=not_empty, help="Only this suite.")]
 BatchOption = Annotated[str | None, typer.Option(metavar="NAME", callback=not_empty, help="Only this batch.")]
 OutputOption = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")]
+TrustOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KEY", help="A trusted signer of skills: a public key's file, or its fingerprint. Repeatable."
+    ),
+]
 ShowContentOption = Annotated[
     bool, typer.Option("--include-content", help="Show message payloads, operations and decisions.")
 ]

@@ -49,6 +49,10 @@ Margin = Annotated[float | None, typer.Option(metavar="SHARE", help="Pass only i
 Alpha = Annotated[float | None, typer.Option(metavar="SHARE", help="The false-alarm rate. Default: 0.05.")]
 MaxAge = Annotated[str | None, _text("AGE", "Refuse a batch that began longer ago, such as 26h.")]
 ExpectCommit = Annotated[str | None, _text("SHA", "Refuse runs with another commit_sha.")]
+CheckSkills = Annotated[
+    bool | None, typer.Option("--check-skills", help="Fail an executable skill that is not ok or gained a capability.")
+]
+Sign = Annotated[str | None, _text("KEY", "Sign the JSON with this Ed25519 key, as NAME.dsse.json beside NAME.json.")]
 ConfigOption = Annotated[str | None, _text("FILE", "Default: ./runlake.toml, if there is one.")]
 
 
@@ -65,8 +69,10 @@ def gate(
     alpha: Alpha = None,
     max_age: MaxAge = None,
     expect_commit: ExpectCommit = None,
+    check_skills: CheckSkills = None,
     form: Annotated[GateFormat, typer.Option("--format")] = GateFormat.json,
     to: OutputOption = None,
+    sign: Sign = None,
     config: ConfigOption = None,
     lake: LakeOption = None,
 ) -> None:
@@ -79,14 +85,18 @@ def gate(
     from runlake.canonical import printed
     from runlake.render.gate import rendered
 
+    if sign and form != GateFormat.json:
+        raise RunlakeError("--sign signs the gate's JSON. Leave out --format.")
     if form == GateFormat.cc_suite:
         report, judged = open_lake(lake, config).suite_report(**_options(context))
         data = printed(report)
     else:
         judged = open_lake(lake, config).gate(**_options(context))
         data = rendered(judged, form)
-    with output(to) as out:
-        out.write(data)
+    files = {to: data} | (_signed(judged, sign, to) if sign else {})
+    for path, text in files.items():
+        with output(path) as out:
+            out.write(text)
     _tell(judged)
     exit_with(judged.verdict)
 
@@ -106,6 +116,7 @@ def report(
     alpha: Alpha = None,
     max_age: MaxAge = None,
     expect_commit: ExpectCommit = None,
+    check_skills: CheckSkills = None,
     config: ConfigOption = None,
     lake: LakeOption = None,
 ) -> None:
@@ -153,6 +164,8 @@ def nightly(
     baseline: Baseline = None,
     max_age: Annotated[str | None, _text("AGE", "Refuse a batch that began longer ago. Default: 26h.")] = None,
     expect_commit: ExpectCommit = None,
+    check_skills: CheckSkills = None,
+    sign: Sign = None,
     lake: LakeOption = None,
 ) -> None:
     """Ingest, validate and gate, then write JSON, JUnit, Markdown and HTML whatever the verdict.
@@ -161,7 +174,7 @@ def nightly(
     """
     opened = open_lake(lake, config)
     with progress_bar() as progress:
-        judged = opened.nightly(label=pairs("--label", label), progress=progress, **_options(context))
+        judged = opened.nightly(label=pairs("--label", label), sign=sign, progress=progress, **_options(context))
     _tell(judged)
     notice(f"Report: {opened.config.outputs.html}")
     exit_with(judged.verdict)
@@ -195,6 +208,14 @@ def _options(context: typer.Context) -> "GateOptions":
             if name == "seeds" and re.fullmatch(r"\s*[0-9]+\s*", text):
                 given[name] = int(text)
     return given  # type: ignore[return-value]
+
+
+def _signed(judged: "Gate", key: str, json_file: Path | None) -> dict[Path | None, bytes]:
+    """The attestation, and where it goes: beside the JSON or, on stdout, in its place."""
+    from runlake.api.trust import Trust
+    from runlake.render.attestation import envelope_path
+
+    return {envelope_path(json_file) if json_file and str(json_file) != "-" else json_file: Trust.sign(judged, key)}
 
 
 def _tell(judged: "Gate") -> None:

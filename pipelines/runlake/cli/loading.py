@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from runlake.cli.common import BatchOption, LakeOption, SuiteOption, open_lake, output, pairs, progress_bar
+from runlake.cli.common import BatchOption, LakeOption, SuiteOption, TrustOption, open_lake, output, pairs, progress_bar
 from runlake.errors import RunlakeError
 from runlake.notices import counted, notice
 
@@ -35,6 +35,10 @@ def ingest(
     pub_key: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Check each evidence bundle's signature with this key.")
     ] = None,
+    skills: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Store an inventory of these skills with the batch.")
+    ] = None,
+    trust: TrustOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Verify and load the logs that are new or have changed.
@@ -54,6 +58,8 @@ def ingest(
             label_from=label_from or (),
             include_content=include_content,
             pub_key=pub_key,
+            skills=skills or (),
+            trust=trust or (),
             progress=progress,
         )
     notice(str(loaded))

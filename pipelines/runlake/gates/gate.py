@@ -17,6 +17,7 @@ from runlake.gates.metrics import Metric, Metrics
 from runlake.gates.model import Case, Change, Check, Comparison, Expectation, Gate, Power, Provenance, Summary
 from runlake.gates.regression import Regression, not_ruled_out, settle
 from runlake.gates.settings import Settings
+from runlake.gates.skills import skill_changes, skills_check
 from runlake.gates.thresholds import Threshold
 from runlake.gates.verdict import Verdict, worst
 from runlake.gates.waivers import Waivers
@@ -70,6 +71,8 @@ def judge(
     elif batch.candidates:
         regression = Regression(batch, baseline, waivers, settings.alpha)
         checks += _baseline_checks(regression, batch, baseline, named, settings, waivers)
+    skills = skill_changes(session, choice)
+    checks += [skills_check(skills, has_baseline=baseline is not None)] if settings.check_skills else []
     checks += [_quality_check(quality)] if quality is not None else []
     settle(checks, settings.alpha)
     checks += list(regression.conclude(checks)) if regression else []
@@ -93,6 +96,7 @@ def judge(
         power=_power(batch, baseline, settings.alpha),
         cases=_cases(batch, baseline, comparison),
         quality=quality,
+        skills=skills,
         settings=settings,
         provenance=provenance(session, batch, baseline),
     )

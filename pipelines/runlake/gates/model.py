@@ -113,6 +113,19 @@ class Expectation(msgspec.Struct):
     runs: list[str] = []  # some of those at fault
 
 
+class SkillChange(msgspec.Struct):
+    """A row of `skill_changes`."""
+
+    name: str
+    change: Literal["added", "removed", "changed", "same"] | None
+    state: str | None
+    baseline_state: str | None
+    version: str | None
+    baseline_version: str | None
+    executable: bool
+    gained_capabilities: list[str]
+
+
 class Provenance(msgspec.Struct):
     lake_commit: int
     runs_digest: str  # of the ids and head hashes of every run judged
@@ -141,6 +154,7 @@ class Gate(msgspec.Struct, kw_only=True):
     power: Power | None
     cases: list[Case]
     quality: list[Expectation] | None
+    skills: list[SkillChange] | None
     settings: Settings
     provenance: Provenance
 

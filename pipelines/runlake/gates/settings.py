@@ -55,6 +55,7 @@ class Rules(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     margin: float | None = None
     max_age: str | None = None
     expect_commit: str | None = None
+    check_skills: bool = False
 
 
 class Settings(Rules, omit_defaults=True):

@@ -137,6 +137,7 @@ class Commit:
         runs = Counter(novelty.values())
         others = sum(not (reading.runs or reading.refusal) for reading in self._done.readings)
         return Loaded(
+            began_at=self._task.loaded_at,
             new_runs=runs["new"],
             updated_runs=runs["updated"] + runs["scored"],
             unchanged_runs=runs["known"],

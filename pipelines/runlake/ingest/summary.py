@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from runlake.sources import score_table
 class Loaded(msgspec.Struct):
     """What a load did."""
 
+    began_at: datetime
     commit: int = 0
     new_runs: int = 0
     updated_runs: int = 0  # they grew, or gained content or scores

@@ -20,6 +20,7 @@ from runlake.lake.commits import read_snapshot
 from runlake.lake.scopes import Scoped
 from runlake.nightly.config import Config
 from runlake.notices import notice
+from runlake.render.attestation import attestation, envelope_path
 from runlake.render.files import write_file
 from runlake.render.gate import rendered
 from runlake.render.report import release_report
@@ -31,7 +32,7 @@ _LONGEST_SINCE_LOAD = timedelta(hours=12)
 
 def clear_outputs(config: Config) -> None:
     """If tonight ends in an error, last night's verdict must not be lying there to be published again."""
-    for path in map(Path, msgspec.structs.astuple(config.outputs)):
+    for path in [*map(Path, msgspec.structs.astuple(config.outputs)), envelope_path(Path(config.outputs.json))]:
         if path.is_file():
             path.unlink()
 
@@ -60,6 +61,10 @@ def run_night(root: Path, config: Config, settings: Settings, label: Mapping[str
         write_file(Path(getattr(config.outputs, form)), rendered(gate, form))
     write_file(Path(config.outputs.html), release_report(gate, snapshot))
     return gate
+
+
+def write_attestation(config: Config, gate: Gate, key: Path) -> None:
+    write_file(envelope_path(Path(config.outputs.json)), attestation(gate, key))
 
 
 def _ingest(

@@ -3,8 +3,9 @@
 import re
 import shutil
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from decimal import Decimal
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
@@ -43,8 +44,8 @@ def harmless(text: str) -> str:
     return _CONTROL_CHARACTERS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def _batches(result: "DuckDBPyRelation") -> Iterator[list[tuple[Any, ...]]]:
-    rows = result.iter_rows()
+def _batches(rows: Iterable[tuple[Any, ...]]) -> Iterator[list[tuple[Any, ...]]]:
+    rows = iter(rows)
     while batch := list(islice(rows, _BATCH_ROWS)):
         yield batch
 
@@ -66,7 +67,7 @@ def _write_json(result: "DuckDBPyRelation", out: BinaryIO) -> None:
         raise RunlakeError("Two columns have the same name, and a JSON object would keep only one. Rename one with AS.")
     embedded = [name for name, kind in zip(names, result.types, strict=True) if str(kind) == "JSON"]
     separator = b"[\n"
-    for rows in _batches(result):
+    for rows in _batches(result.iter_rows()):
         objects = [dict(zip(names, row, strict=True)) for row in rows]
         for name in embedded:
             for members in objects:
@@ -88,7 +89,7 @@ def _write_csv(result: "DuckDBPyRelation", out: BinaryIO) -> None:
 
     writer = csv.writer(codecs.getwriter("utf-8")(out))
     writer.writerow(map(cell, result.columns))
-    for rows in _batches(result):
+    for rows in _batches(result.iter_rows()):
         writer.writerows(map(cell, row) for row in rows)
 
 
@@ -105,6 +106,10 @@ def _write_parquet(result: "DuckDBPyRelation", out: BinaryIO) -> None:
 
 
 def _write_aligned(result: "DuckDBPyRelation", out: BinaryIO) -> None:
+    write_rows(result.columns, result.iter_rows(), out)
+
+
+def write_rows(names: list[str], rows: Iterable[tuple[Any, ...]], out: BinaryIO) -> None:
     """Plain columns that `grep` and `cut` can read. The first batch of rows sets the widths."""
 
     def cell(value: Any) -> str:
@@ -115,10 +120,11 @@ def _write_aligned(result: "DuckDBPyRelation", out: BinaryIO) -> None:
     def width(text: str) -> int:
         return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
-    batches = ([[cell(value) for value in row] for row in rows] for rows in _batches(result))
-    first = [[harmless(name) for name in result.columns], *next(batches, [])]
+    batches = _batches(rows)
+    sample = next(batches, [])
+    first = [[harmless(name) for name in names], *([cell(value) for value in row] for row in sample)]
     widths = [min(max(map(width, column)), 80) for column in zip(*first, strict=True)]
-    numeric = [bool(re.fullmatch(r"U?[A-Z]*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)", str(kind))) for kind in result.types]
+    numeric = [any(type(row[index]) in (int, float, Decimal) for row in sample) for index in range(len(names))]
 
     def line(cells: list[str]) -> bytes:
         padding = (" " * (size - width(text)) for text, size in zip(cells, widths, strict=True))
@@ -126,5 +132,5 @@ def _write_aligned(result: "DuckDBPyRelation", out: BinaryIO) -> None:
         return "  ".join(padded).rstrip().encode() + b"\n"
 
     out.write(b"".join(map(line, first)))
-    for rows in batches:
-        out.write(b"".join(map(line, rows)))
+    for batch in batches:
+        out.write(b"".join(line([cell(value) for value in row]) for row in batch))
