@@ -13,6 +13,7 @@ from runlake.lake.commits import Snapshot
 from runlake.lake.scopes import Scoped
 from runlake.lake.session import Row, literal
 from runlake.notices import notice
+from runlake.render import failures
 from runlake.render.templates import render
 
 _TREND_BATCHES = 30
@@ -34,48 +35,51 @@ class Grid(NamedTuple):
 
 def release_report(gate: Gate, snapshot: Snapshot | None) -> bytes:
     """`snapshot` is the commit that the gate judged. Without it, the report has only what the gate holds."""
-    tables = _tables(gate, snapshot) if snapshot and gate.metrics.batch else None
+    baseline = gate.baseline if gate.baseline_metrics else None
+    with Scoped(snapshot) as session:
+        tables = _tables(gate, session, baseline) if snapshot and gate.metrics.batch else None
+        failed = failures.from_lake(gate, session, baseline) if tables else failures.from_gate(gate)
     if tables is None and gate.metrics.batch:
-        notice("This lake does not hold the runs that the gate judged, so the report has no distributions or trend.")
+        notice("This lake does not hold the runs that the gate judged, so the report has no causes, spread or trend.")
     key = [gate.suite, gate.batch]
     sql = {
         "grid": _shown(_call("internal.cells", *key, gate.baseline), "internal.cells"),
+        "failures": _shown(_call("report.failures", *key, baseline), "report.failures"),
         "pass_k": _shown("from pass_k where suite = {} and batch = {}".format(*map(_literal, key)), "pass_k"),
     }
-    values = {"gate": gate, "grid": _grid(gate.cases), "tables": tables, "sql": sql}
+    values = {"gate": gate, "grid": _grid(gate.cases), "tables": tables, "failures": failed, "sql": sql}
     return render("release/report.html", **values, wilson=statistics.wilson, scale=_Scale)
 
 
-def _tables(gate: Gate, snapshot: Snapshot) -> dict[str, Table] | None:
-    suite, batch, baseline = gate.suite, gate.batch, gate.baseline if gate.baseline_metrics else None
-    with Scoped(snapshot) as session:
-        history = session.column("select batch from internal.batch_order where suite = ? order by place", [suite])
-        if batch not in history:
-            return None
-        shown = [*history[: history.index(batch) + 1][-_TREND_BATCHES:], *filter(None, [baseline])]
-        narrow_to_batches(session, suite, shown)
-        session.tabulate("runs", "run_metrics", "trials")
-        arms = [Arm(session, suite, {"batch": name}, None) for name in (batch, baseline)]
-        if provenance(session, arms[0], arms[1] if baseline else None).runs_digest != gate.provenance.runs_digest:
-            return None
+def _tables(gate: Gate, session: Scoped, baseline: str | None) -> dict[str, Table] | None:
+    suite, batch = gate.suite, gate.batch
+    history = session.column("select batch from internal.batch_order where suite = ? order by place", [suite])
+    if batch not in history:
+        return None
+    shown = [*history[: history.index(batch) + 1][-_TREND_BATCHES:], *filter(None, [baseline])]
+    narrow_to_batches(session, suite, shown)
+    session.tabulate("runs", "run_metrics", "trials")
+    arms = [Arm(session, suite, {"batch": name}, None) for name in (batch, baseline)]
+    if provenance(session, arms[0], arms[1] if baseline else None).runs_digest != gate.provenance.runs_digest:
+        return None
 
-        def table(macro: str, *arguments: Any) -> Table:
-            query = _call(macro, *arguments)
-            return Table(session.rows(query), _shown(query, macro))
+    def table(macro: str, *arguments: Any) -> Table:
+        query = _call(macro, *arguments)
+        return Table(session.rows(query), _shown(query, macro))
 
-        compared = [shift.metric for shift in gate.comparison.shifts] if gate.comparison else []
-        scores = session.column("select distinct name from scores where name not in ('success', 'tokens', 'cost_usd')")
-        metrics = list(dict.fromkeys(["wall_ms", "total_tokens", "total_cost_usd", *compared, *sorted(scores)]))
-        has_calls = bool(session.column("select 1 from run_metrics where llm_calls > 0 or tool_calls > 0 limit 1"))
-        both = [name for name in (baseline, batch) if name]
-        return {
-            "distributions": table("report.distributions", suite, both, metrics[:_MOST_DISTRIBUTIONS]),
-            "models": table("report.models", suite, batch, baseline) if has_calls else Table([], ""),
-            "tools": table("report.tools", suite, batch, baseline) if has_calls else Table([], ""),
-            "arms": table("report.arms", suite, batch),
-            "slices": table("report.slices", suite, batch, baseline),
-            "trend": table("report.trend", suite, list(dict.fromkeys(shown))),
-        }
+    compared = [shift.metric for shift in gate.comparison.shifts] if gate.comparison else []
+    scores = session.column("select distinct name from scores where name not in ('success', 'tokens', 'cost_usd')")
+    metrics = list(dict.fromkeys(["wall_ms", "total_tokens", "total_cost_usd", *compared, *sorted(scores)]))
+    has_calls = bool(session.column("select 1 from run_metrics where llm_calls > 0 or tool_calls > 0 limit 1"))
+    both = [name for name in (baseline, batch) if name]
+    return {
+        "distributions": table("report.distributions", suite, both, metrics[:_MOST_DISTRIBUTIONS]),
+        "models": table("report.models", suite, batch, baseline) if has_calls else Table([], ""),
+        "tools": table("report.tools", suite, batch, baseline) if has_calls else Table([], ""),
+        "arms": table("report.arms", suite, batch),
+        "slices": table("report.slices", suite, batch, baseline),
+        "trend": table("report.trend", suite, list(dict.fromkeys(shown))),
+    }
 
 
 def _literal(value: str | Sequence[str] | None) -> str:
