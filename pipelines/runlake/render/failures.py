@@ -109,7 +109,7 @@ def _detailed(session: Scoped, rows: list[Row], panels: dict[str, Panel]) -> dic
 
     def detailed(row: Row) -> Panel:
         run_id = row["run_id"]
-        name: str = full_names.get(run_id, run_id)
+        name = full_names.get(run_id) or run_id
         partner = full_names.get(row["partner_id"], row["partner_id"])
         commands = [_command("view", name) + " -o run.html"]
         if partner and run_id in nodes:
