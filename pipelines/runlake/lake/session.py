@@ -130,7 +130,8 @@ class Session:
         if kind == "view":
             # A table that merely renames another gains nothing.
             kind = "table" if as_table and not query.startswith("select * from raw.") else "view"
-            query = "as " + query
+            # Binding a view binds all below it, so doing that as each is created would cost the square of their depth.
+            query = ("as " if kind == "table" else "with (defer_binding) as ") + query
         self.connection.execute(f"create {kind} {name} {query}")
         self._created[name] = kind
 
