@@ -9,6 +9,33 @@ create table internal.plan (
     most_runs bigint
 );
 
+-- One row per run that its own log planned, and that neither that log nor a retry of it has.
+create view internal.absent_runs as
+with short_logs as (
+    select run_id, suite, batch, labels['task_id'] as task_id, path, absent_runs, least_runs
+    from runs
+    join (select * from raw.run_metrics where absent_runs is not null or least_runs is not null) using (run_id)
+),
+
+named as (
+    select * from (select suite, batch, path, unnest(absent_runs, recursive := true) from short_logs)
+    anti join raw.runs using (source_run_id)
+    qualify row_number() over (partition by source_run_id order by suite, batch, path) = 1
+),
+
+counted as (
+    select task_id, arg_min((suite, batch, path), run_id) as home, max(least_runs) as least_runs
+    from short_logs
+    where least_runs is not null
+    group by task_id
+)
+
+select suite, batch, path, case_id, seed from named
+union all
+select home[1], home[2], home[3], unnest(repeat(['(unknown)'], greatest(least_runs - met, 0))), null
+from counted
+join (select value as task_id, count(*) as met from raw.labels where key = 'task_id' group by all) using (task_id);
+
 -- One row per trial of a batch that is not a control, per log refused, and per planned run that is absent.
 create macro internal.cells(of_suite, of_batch, of_baseline) as table
 with plan as (
@@ -35,6 +62,8 @@ present as (
     anti join raw.runs using (first_hash)
     where (case_id is not null or not exists (from plan))
         and coalesce(labels['mode'] not in ('single_agent_control', 'control'), true)
+    union all
+    select case_id, seed, null, 'missing', null from internal.absent_runs where suite = of_suite and batch = of_batch
 ),
 
 slotted as (
@@ -57,7 +86,12 @@ shortfalls as (
     group by planned.case_id, planned.seed, least_runs
 )
 
-select case_id, seed, run_id, outcome, is_surplus from slotted
+select case_id, seed, run_id, outcome, is_surplus and outcome <> 'missing' as is_surplus
+from slotted
+-- What the user's plan leaves out is not missed.
+where not (outcome = 'missing' and slotted.is_surplus and (case_id in (select case_id from planned) or exists (
+    from plan where plan.case_id is not null
+)))
 union all
 select case_id, seed, null, unnest(repeat(['missing'], greatest(short, 0))), false from shortfalls;
 
@@ -92,6 +126,9 @@ select
 from trials
 left join internal.families as family using (run_id);
 
--- One row per child run whose parent's log is not in the lake, so that a trial is missing.
+-- One row per sign that a trial is missing: a child run whose parent's log is not in the lake, or a log that is short of
+-- its own plan in a batch that has no other.
 create view internal.orphans as
-select run_id, suite, batch from runs anti join internal.parents using (run_id) where role = 'child';
+select run_id, suite, batch from runs anti join internal.parents using (run_id) where role = 'child'
+union
+select parse_filename(path), suite, batch from internal.absent_runs anti join internal.plan using (batch);

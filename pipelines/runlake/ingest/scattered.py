@@ -77,11 +77,19 @@ def load_scattered(task: Task, workers: "Workers") -> Iterator[Done]:
             for place, run in met:
                 readings[place].runs.append(run)
             yield done
+    _report(task, readings, other_records)
+    name_batches(task, readings)
+    yield Done(readings)
+
+
+def _report(task: Task, readings: list[Reading], other_records: Counter[int]) -> None:
     for place, count in other_records.items():
         if readings[place].runs:
             notice(f"{task.logs[place].path}: skipped {counted(count, 'record')} without spans, such as metrics.")
-    name_batches(task, readings)
-    yield Done(readings)
+    field = task.fields.get("success", "completed")
+    successes = {run.scores.get("success") for reading in readings for run in reading.runs}
+    if field != "completed" and successes == {None}:
+        notice(f'--map success={field} sets nothing: no run has a score from 0 to 1 in "{field}".')
 
 
 def _read_jobs(task: Task, folder: Path) -> Iterator[_ReadJob]:

@@ -6,7 +6,7 @@ as `within`, the seq of the event that opened what contains it.
 
 import re
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -31,7 +31,7 @@ class Details(msgspec.Struct, omit_defaults=True, gc=False):
     usage: Usage | None = None
 
 
-class Flat(NamedTuple):
+class Flat(msgspec.Struct, gc=False):
     type: str
     timestamp: str | None
     details: Details

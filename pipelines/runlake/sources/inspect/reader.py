@@ -91,9 +91,12 @@ def join(fragments: list[Run]) -> Run:
         if len(run.changes) < len(other.changes):
             run.changes = run.changes + [change for change in other.changes if change.kind == "absent"]
         if not run.content:
-            hashes = {event.seq: event.hash for event in run.events} if other.content else {}
-            run.content = [row for row in other.content if hashes.get(row.seq) == other.events[row.seq - 1].hash]
+            run.content = [row for row in other.content if _moment(run, row.seq) == _moment(other, row.seq)]
     return run
+
+
+def _moment(run: Run, seq: int) -> list[tuple[str | None, str | None]]:
+    return [(event.type, event.timestamp) for event in run.events[seq - 1 : seq]]
 
 
 def _is_whole(run: Run) -> bool:

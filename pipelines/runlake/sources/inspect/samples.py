@@ -81,8 +81,8 @@ class SampleReader:
     def _judge(self, sample: Sample, run: Run, record: dict[str, Any] | None) -> None:
         if self._success_field == "completed" or not (self._success_field or run.scores):
             return
-        if sample.error:
-            run.scores["success"] = 0.0
+        if sample.error:  # it failed whatever it scored, as `completed` says
+            run.scores["success"] = None
         elif self._success_field:
             run.scores["success"] = success_of(scores.number(field_value(record, self._success_field)))
         else:
