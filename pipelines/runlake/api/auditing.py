@@ -3,7 +3,6 @@
 from runlake.api.answers import Answer, Origins, as_lake
 from runlake.api.base import PathLike
 from runlake.errors import RunlakeError
-from runlake.lake.commits import Snapshot
 from runlake.lake.scopes import Cut, Scoped
 
 
@@ -30,15 +29,10 @@ class Auditing(Origins):
                 subject.session.narrow([Cut(subject.run.run_id)])
                 return audit(subject.session, [])
         try:
-            with as_lake(origin) as snapshot, Scoped(snapshot, sources=_sources(snapshot)) as session:
+            with as_lake(origin) as snapshot, Scoped(snapshot) as session:
                 session.select(suite=suite, batch=batch)
                 query = "select path from internal.rejects_against(?, ?)"
                 return audit(session, session.column(query, [suite, batch]) if snapshot.of("rejects") else [])
         except NothingToLoad:
             with Scoped(sources=()) as empty:
                 return audit(empty, [])
-
-
-def _sources(snapshot: Snapshot) -> set[str]:
-    """Binding the staging views of a source that the lake does not hold would only cost time."""
-    return {file.source for file in snapshot.of("runs")}
