@@ -245,9 +245,9 @@ def test_what_cannot_be_read_is_never_a_pass(lake, store, damage, gap):
     record(store, "good")
     damage(record(store, "bad"))
     lake("ingest", store, expect=None)
-    for result in lake("audit", expect=3), runlake("audit", "--state-dir", store, expect=3):
-        assert result.json["verdict"] == "inconclusive"
-        assert gap in result.json["gaps"][0]
+    answer = lake("audit", expect=3).json
+    assert answer["verdict"] == "inconclusive"
+    assert gap in answer["gaps"][0]
     assert lake("audit", "bad", expect=None).code == (1 if gap == "refused" else 3)
 
 

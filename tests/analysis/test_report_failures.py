@@ -98,3 +98,13 @@ def test_runs_without_nodes_and_with_awkward_ids(lake, tmp_path):
     assert "Where flaky cases part" not in page
     name = shlex.split(re.search("<pre>(runlake view .*)</pre>", page)[1].replace("&#39;", "'"))[2]
     assert lake("eval", name).json["runlake"]["run_id"] == "-x; echo $HOME"
+
+
+def test_a_score_that_is_not_compared_in_a_batch_without_failures(lake, tmp_path):
+    table = "batch,case_id,success,style\nold,a,0,0.5\nold,b,1,0.5\nnew,a,1,0.7\nnew,b,1,0.9\n"
+    (tmp_path / "scores.csv").write_text(table)
+    lake("ingest", tmp_path / "scores.csv")
+    lake("report", "--batch", "new", "--baseline", "old", "-o", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert re.search(r'rowspan="2">\s*style', page)
+    assert "Why runs failed" not in page

@@ -70,7 +70,8 @@ def from_lake(gate: Gate, session: Scoped, baseline: str | None) -> Failures:
     if not failing:
         return bare
     _narrow_to_failures(session, failing, bare.panels)
-    session.create(["report.failures", "report.partings", "report.run_nodes"], tabulate=True)
+    # Created together, they share what they read; named here too, the slow-to-bind `root_causes` becomes a table.
+    session.create(["root_causes", "report.failures", "report.partings", "report.run_nodes"], tabulate=True)
     rows = session.rows("from report.failures(?, ?, ?::varchar)", batches)
     panels = bare.panels | _detailed(session, [row for row in rows if row["run_id"] in bare.panels], bare.panels)
     return Failures(panels, _causes(rows), _partings(panels.values()), bare.runs_without_panel)
