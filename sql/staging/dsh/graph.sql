@@ -11,16 +11,20 @@ with task as (
 
 -- A step becomes key when its model is asked again.
 retried as (
-    select run_id, node_id, start_seq as retried_seq from dsh.model_calls where attempt = 2
+    select run_id, details ->> 'node' as node_id, seq as retried_seq
+    from dsh.records
+    where type = 'llm/retry-started' and (details ->> 'attempt') = '2'
 ),
 
 -- A node stays where its first attempt put it.
 repeats as (
-    select run_id, node_id, attempt, start_seq, first_value(caller_node_id) over tries as first_caller_node_id,
-        first_value(started_at) over tries as first_started_at, lead(start_seq) over tries as next_seq
+    select
+        *,
+        first_value(caller_node_id) over tries as parent_node_id,
+        first_value(started_at) over tries as first_started_at,
+        lead(start_seq) over tries as next_seq
     from dsh.calls
-    semi join (select run_id, node_id from dsh.calls where attempt = 2) using (run_id, node_id)
-    window tries as (partition by run_id, node_id order by attempt)
+    window tries as (partition by run_id, position order by attempt)
 ),
 
 -- One row per turn, step and attempt of a call.
@@ -40,19 +44,16 @@ spans as (
     select
         run_id, node_id, position, kind,
         case kind when 'skill' then 'skill:' || coalesce(subject, '?') else concat_ws(' ', tool, subject) end as name,
-        coalesce(first_caller_node_id, caller_node_id) as parent_node_id,
-        start_seq, next_seq, coalesce(first_started_at, started_at) as started_at,
+        parent_node_id, start_seq, next_seq, first_started_at as started_at, ended_at,
         -- A command that went on in the background is running until its job ends.
         if(first_ending = 'background', settled_seq, coalesce(settled_seq, end_seq)) as end_seq,
-        ended_at,
         if(outcome = 'unknown', 'failed', outcome) as status,
         case
             when kind not in ('tool', 'plan') or attempt > 1 then start_seq
             when status = 'failed' then coalesce(settled_seq, end_seq)
         end as key_seq,
         if(first_ending = 'ok' and settled_seq is not null, end_seq, null) as launched_seq
-    from (select calls.*, first_caller_node_id, first_started_at, next_seq from dsh.calls
-        left join repeats using (run_id, node_id, attempt))
+    from repeats
 ),
 
 versions as (
@@ -134,7 +135,3 @@ select
     'always' as condition,
     row_number() over (partition by run_id order by since_seq, kind desc, from_node_id, to_node_id) - 1 as position
 from links;
-
--- One row per event that belongs to the task without naming it.
-create view dsh.node_events as
-select run_id, 'task' as node_id, seq from dsh.records where type = 'session/title';

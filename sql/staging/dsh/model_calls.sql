@@ -57,5 +57,6 @@ select
     ended_at,
     input_tokens,
     cache_read_tokens as cached_input_tokens,
+    cache_write_tokens,
     output_tokens
 from dsh.model_calls;

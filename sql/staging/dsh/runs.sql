@@ -5,11 +5,10 @@ with changes as (
     from base.runs
     where source = 'dsh'
     union all
-    select run_id, start_seq, position, 'running', null from dsh.turns
-    union all
-    select run_id, end_seq, position, if(status = 'succeeded', 'completed', status), ended_at
+    select
+        run_id, unnest([start_seq, end_seq]), position,
+        unnest(['running', if(status = 'succeeded', 'completed', status)]), unnest([null, ended_at])
     from dsh.turns
-    where end_seq is not null
 )
 
 select
@@ -23,6 +22,7 @@ select
     ended_at
 from changes
 join (select run_id, started_at from base.runs) using (run_id)
+where from_seq is not null
 qualify to_seq is distinct from from_seq;
 
 -- One row per session.

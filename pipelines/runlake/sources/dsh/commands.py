@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 
 # Most commands hold none of these, and need no closer look.
-_HINT = re.compile(
-    r"test|jest|spec|mocha|[tn]ox|unit|check|verify|bats|behave|cypress|karma|jasmine|ava", re.IGNORECASE
-)
+_HINT = re.compile(r"test|jest|spec|mocha|tox|nox|nose|unit|check|verify|bats|behave|karma|jasmine|ava|pester")
 _HERE_DOCUMENT = re.compile(r"""<<-?\s*['"]?(\w+)['"]?([^\n]*+\n).*?(?:^\s*\1\s*$|\Z)""", re.DOTALL | re.MULTILINE)
 _TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)|(?P<word>(?:[^\s;&|()`'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")++)|[;&|()`\n]""", re.DOTALL
@@ -41,7 +39,7 @@ _ONLY_ASKS = frozenset({"--help", "--version", "--collect-only"})
 
 def runs_tests(command: str) -> bool:
     """Only a program in command position counts, so `pip install pytest` and `grep jest` do not."""
-    return bool(_HINT.search(command)) and any(map(_is_test_run, _simple_commands(command)))
+    return bool(_HINT.search(command.lower())) and any(map(_is_test_run, _simple_commands(command)))
 
 
 def _simple_commands(command: str) -> Iterator[list[str]]:

@@ -85,7 +85,6 @@ _SAFE_FIELDS = {
     "llm/retry": ("retry", "maxRetries", "delayMs", "provider", "failure.code", "failure.status"),
     "sandbox/mode": ("mode",),
     "session/end-seed": ("inherited",),
-    "session/title": ("source.kind",),
     "subagent/catalog": ("mode",),
     "subagent/descriptor": ("mode", "provider"),
     "tool-workflow/agent-end": ("outcome",),

@@ -24,8 +24,7 @@ _HEAD_BYTES = 4096
 def find(path: Path, head: bytes) -> list[Log]:
     if path.name == "session.lock" and _newest_version(path.parent) is not None:
         return [_no_run(path)]
-    is_packed = head.startswith(ZSTD_MAGIC)
-    text = _unpack_start(head) if is_packed else head
+    text = text_at_start(head)
     first_line = text.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0]
     has_header = first_line.startswith(b"{") and b'"createdAt"' in first_line and _HEADER_TYPE.search(first_line)
     name = _LOG_NAME.fullmatch(path.name)
@@ -40,7 +39,7 @@ def find(path: Path, head: bytes) -> list[Log]:
         return [_no_run(path)]  # an upgrade left it behind
     session_id = _ID.search(first_line)
     log = file_log(NAME, path, session_id[1].decode(errors="replace") if session_id else path.parent.name)
-    return [msgspec.structs.replace(log, size=log.size * _PACKING_RATIO) if is_packed else log]
+    return [msgspec.structs.replace(log, size=log.size * _PACKING_RATIO) if head.startswith(ZSTD_MAGIC) else log]
 
 
 def _newest_version(folder: Path) -> int | None:
@@ -53,8 +52,10 @@ def _no_run(path: Path) -> Log:
     return msgspec.structs.replace(log, size=0, fingerprint=log.fingerprint + NO_RUN)
 
 
-def _unpack_start(head: bytes) -> bytes:
-    """The start of the first frame, which DSH gives to the header alone."""
+def text_at_start(head: bytes) -> bytes:
+    """The text that a file begins with. If it is packed, that of the first frame, which holds the header."""
+    if not head.startswith(ZSTD_MAGIC):
+        return head
     import zstandard
 
     try:

@@ -83,6 +83,7 @@ class Linker:
             "step/start": self._step_start,
             "step/end": self._step_end,
             "user/message": self._user_message,
+            "session/title": self._title,
             "todo/write": self._todo_write,
             "request/header": self.request,
             "request/context": self.request,
@@ -179,10 +180,15 @@ class Linker:
             stored["digest"] = tools.digest(tools.text_of(_message(row.data).content).strip())
         return stored
 
+    def _title(self, row: Row) -> object:
+        return {"node": TASK}
+
     def _todo_write(self, row: Row) -> Opened:
         if not self._plan:
             parent = self._turn or TASK
-            self._plan = Opened(*self._new_node(f"plan-{parent}"), self._turn_number, parent=parent)
+            self._plan = Opened(
+                *self._new_node(f"plan-{parent}-{len(self._node_ids)}"), self._turn_number, parent=parent
+            )
         return self._plan
 
     # Model calls

@@ -42,7 +42,7 @@ class Row(Payload):
 
 
 class Packed(Payload):
-    dt: list[float]  # the gaps between its members
+    dt: list[int]  # the gaps between its members
 
 
 class Usage(Payload):

@@ -17,38 +17,37 @@ from msgspec.json import Decoder
 from runlake.errors import RunlakeError
 from runlake.notices import notice
 from runlake.sources import limits
-from runlake.sources.dsh import details, payloads
+from runlake.sources.dsh import details, files, payloads
 from runlake.sources.dsh.graph import Linker
 from runlake.sources.dsh.payloads import Header, Row
-from runlake.sources.dsh.rows import BadLog, SessionText
+from runlake.sources.dsh.rows import NOT_UTF8, BadLog, SessionText
 from runlake.sources.fields import mapped_labels
-from runlake.sources.model import Change, Content, Event, Log, Refusal, Run
+from runlake.sources.model import Change, Content, Event, Log, Refusal, Run, head_of
 
 _HASH_DIGITS = 16  # tells histories apart; the rest would be most of the lake's size
 _WITHOUT_CONTENT = frozenset({"step/start", "step/end", "turn/start"})
 _EPOCH = datetime(1970, 1, 1)
 _MILLISECONDS = [f".{number:03}Z" for number in range(1000)]
+_new = tuple.__new__  # faster than calling a named tuple
 _encode = msgspec.json.Encoder().encode
 _packed = Decoder(payloads.Packed).decode
 _stream_record = Decoder(payloads.StreamRecord, strict=False).decode
 
 
 def read(log: Log, fields: Mapping[str, str]) -> Run | Refusal:
-    run: Run | None = None
+    path = Path(log.path)
     try:
-        path = Path(log.path)
         limits.check_size(path.stat().st_size)
         stored = path.read_bytes()
         text = SessionText(stored)
         header, header_fields = text.header()
-        run = _begin(header, header_fields)
-        run.labels = mapped_labels(fields, header_fields)
+        run = _begin(header, header_fields, fields)
         run.integrity, run.log_bytes = "torn" if text.torn else "ok", len(stored)
         clashes = _add_events(run, header, text)
     except RecursionError:
-        return _refusal(limits.TooDeep(), run)
+        return _refusal(limits.TooDeep(), path, fields)
     except RunlakeError as error:
-        return _refusal(error, run)
+        return _refusal(error, path, fields)
     if clashes:
         notice(
             f"{log.path}, line {text.line_of(clashes[0])}: seq repeats or steps back, as when two writers share a log. "
@@ -57,14 +56,17 @@ def read(log: Log, fields: Mapping[str, str]) -> Run | Refusal:
     return run
 
 
-def _refusal(error: RunlakeError, run: Run | None) -> Refusal:
+def _refusal(error: RunlakeError, path: Path, fields: Mapping[str, str]) -> Refusal:
+    """Say as much as the header tells about the run, so that the refusal counts against the right batch."""
     line = error.line if isinstance(error, BadLog) else None
-    if run is None:
+    try:
+        run = _begin(*SessionText(files.text_at_start(head_of(path))).header(), fields)
+    except (RunlakeError, RecursionError):
         return Refusal(str(error), line)
     return Refusal(str(error), line, run.source_run_id, run.events[0].hash, run.started_at, run.labels)
 
 
-def _begin(header: Header, fields: dict[str, Any]) -> Run:
+def _begin(header: Header, header_fields: dict[str, Any], fields: Mapping[str, str]) -> Run:
     is_subagent = header.origin == "subagent" or bool(header.delegation_depth)
     kept = {
         "node": "task",
@@ -74,7 +76,7 @@ def _begin(header: Header, fields: dict[str, Any]) -> Run:
         "depth": header.delegation_depth,
         "preset": header.agent_preset,
     }
-    started_at, whole = _timestamp(header.created_at), _encode(fields)
+    started_at, whole = _timestamp(header.created_at), _encode(header_fields)
     first = Event(0, "session", started_at, hashlib.sha256(whole).hexdigest()[:_HASH_DIGITS], _json(kept), "{}")
     return Run(
         header.id,
@@ -84,6 +86,7 @@ def _begin(header: Header, fields: dict[str, Any]) -> Run:
         # A fork that a user made is a run of its own: it is not part of its parent's work or cost.
         parent_source_id=header.parent_session if is_subagent else None,
         version=header.version,
+        labels=mapped_labels(fields, header_fields),
     )
 
 
@@ -142,7 +145,9 @@ def _add_events(run: Run, header: Header, text: SessionText) -> list[int]:
             events.append(_new(Event, (seq, event_type, timestamp, digest, stored_text, envelope)))
             if event_type not in _WITHOUT_CONTENT:
                 content.append(_new(Content, (seq, "event", "", str(row.data, "utf-8"))))
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except UnicodeDecodeError:
+        raise BadLog(NOT_UTF8, text.line_of(index)) from None
+    except msgspec.DecodeError:
         raise BadLog(
             "the event lacks a field that its type needs, or has one of another kind", text.line_of(index)
         ) from None
@@ -150,9 +155,6 @@ def _add_events(run: Run, header: Header, text: SessionText) -> list[int]:
     if seq > events[-1].seq:  # the log stops in the middle of a stream
         run.changes.append(Change(events[-1].seq, "stream", "", None, _json({"chunks": seq - events[-1].seq})))
     return clashes
-
-
-_new = tuple.__new__  # a third of the time that calling a named tuple takes
 
 
 def _inherited_count(header: Header, rows: list[Row]) -> int:

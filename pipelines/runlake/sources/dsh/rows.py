@@ -11,6 +11,7 @@ from runlake.sources import limits
 from runlake.sources.dsh.files import ZSTD_MAGIC
 from runlake.sources.dsh.payloads import LATEST_VERSION, Header, Row
 
+NOT_UTF8 = "the line is not valid UTF-8"
 _RESTORE = "restore the log from a good copy"
 _rows = msgspec.json.Decoder(Row, strict=False)
 
@@ -25,8 +26,7 @@ class SessionText:
     """The whole lines of a file. What follows the last line feed was still being written."""
 
     def __init__(self, stored: bytes) -> None:
-        self._is_packed = stored.startswith(ZSTD_MAGIC)
-        text, torn_frame = limits.read_zstd(stored) if self._is_packed else (stored, False)
+        text, torn_frame = limits.read_zstd(stored) if stored.startswith(ZSTD_MAGIC) else (stored, False)
         self._text = text.removeprefix(codecs.BOM_UTF8)
         self._start, self._end = self._text.find(b"\n") + 1, self._text.rfind(b"\n") + 1
         self.torn = torn_frame or bool(self._text[self._end :].strip())
@@ -49,8 +49,7 @@ class SessionText:
         return header, fields
 
     def rows(self) -> list[Row]:
-        # A checksum has vouched for packed text, so only plain text is checked for what decoding would step over.
-        if not canonical.holds_escape(self._text) and (self._is_packed or self._text.isascii() or self._is_utf8()):
+        if not canonical.holds_escape(self._text):
             try:
                 return _rows.decode_lines(memoryview(self._text)[self._start : self._end])
             except (msgspec.DecodeError, UnicodeDecodeError):
@@ -65,20 +64,12 @@ class SessionText:
         lines = self._text[self._start : self._end].split(b"\n")
         return [(number, line) for number, line in enumerate(lines, 2) if line.strip()]
 
-    def _is_utf8(self) -> bool:
-        try:
-            str(memoryview(self._text)[: self._end], "utf-8")
-        except UnicodeDecodeError:
-            return False
-        return True
-
 
 def _row(line: bytes, number: int) -> Row:
     try:
-        line.decode()
         return _rows.decode(canonical.escape(line))
     except UnicodeDecodeError:
-        raise BadLog("the line is not valid UTF-8", number) from None
+        raise BadLog(NOT_UTF8, number) from None
     except msgspec.ValidationError:
         raise BadLog("the line is not a DSH event", number) from None
     except msgspec.DecodeError:

@@ -21,8 +21,7 @@ _KINDS = {
     **dict.fromkeys(("todo_write", "todo/write"), "plan"),
     "skill": "skill",
 }
-_EXIT = re.compile(r"(\[timed out after [\d.]+ms\]\n)?\[(?:exit code: (-?\d{1,10})|killed by signal: \w+)\]\s*\Z")
-_TIMED_OUT = re.compile(r"\[timed out after [\d.]+ms\]\s*\Z")
+_LAST_MARKS = re.compile(r"\[(?:exit code: (?P<code>-?\d{1,10})|killed by signal: \w+|timed out after [\d.]+ms)\]\Z")
 _IN_BACKGROUND = re.compile(r"\[still running after [\d.]+ms; moved to background job ")
 _JOB_EXIT = re.compile(r"exit code: (-?\d{1,10})")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$", re.MULTILINE)
@@ -99,14 +98,13 @@ def outcome_of(tool: str, result: Result) -> Outcome:
     if tool.lower() not in _SHELLS:
         return _OK
     # DSH does not flag a command that failed; it only ends the output with a line that says so.
-    tail = output_of(result)[-400:]
-    if status := _EXIT.search(tail):
-        exit_code = int(status[2]) if status[2] else None
-        ending: Ending = "timeout" if status[1] else "signal" if exit_code is None else "exit" if exit_code else "ok"
-        return Outcome(ending, exit_code=exit_code)
-    if _TIMED_OUT.search(tail):
-        return Outcome("timeout")
-    return Outcome("background") if _IN_BACKGROUND.search(tail) else _OK
+    tail = output_of(result)[-400:].rstrip()
+    if not (marks := _LAST_MARKS.search(tail) if tail.endswith("]") else None):
+        return Outcome("background") if _IN_BACKGROUND.search(tail) else _OK
+    exit_code = int(marks["code"]) if marks["code"] else None
+    if "[timed out after " in tail[max(marks.start() - 40, 0) :]:
+        return Outcome("timeout", exit_code=exit_code)
+    return Outcome("signal" if exit_code is None else "exit" if exit_code else "ok", exit_code=exit_code)
 
 
 def outcome_of_job(job: Job, earlier: Ending) -> Outcome | None:
