@@ -21,7 +21,7 @@ def test_every_container_gives_the_same_runs(lake, store, monkeypatch):
     samples = [sample(1, metadata={"odd": "\ud83d", "loss": float("nan")}), sample("b/é", "I")]
     write_log(store / "zstd.eval", header(task_id="a"), samples)
     write_log(store / "deflate.eval", header(task_id="b"), samples, DEFLATE)
-    write_log(store / "plain.json", header(task_id="c"), samples)
+    (store / "sorted.json").write_text(json.dumps(header(task_id="c") | {"samples": samples}, sort_keys=True))
     write_log(store / "repeated.eval", header(task_id="d"), [sample(1, error="OSError"), *samples])
     chunked = [(f"samples/1_epoch_1/events/{start}.json", [samples[0]["events"][start]]) for start in (1, 0)]
     chunked += [("samples/1_epoch_1/sample.json", samples[0] | {"events": []}), ("samples/1_epoch_1/skeleton.json", {})]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from runlake.errors import RunlakeError
 from runlake.lake.commits import Snapshot, read_snapshot
-from runlake.lake.scopes import PRICES, PriceRow
+from runlake.lake.prices import PriceRow, use_prices
 
 if TYPE_CHECKING:
     from runlake.nightly.config import Config
@@ -38,7 +38,7 @@ class LakeBase:
 
     def _use_prices(self) -> None:
         """From here on, sessions price calls by this lake's runlake.toml. It is read only if one needs a cost."""
-        PRICES.set(self._prices)
+        use_prices(self._prices)
 
     def _prices(self) -> list[PriceRow]:
         prices = self.config.prices if self.config_file else {}

@@ -57,8 +57,8 @@ def join_and_write(task: Task, fragments: Iterable[Fragment], read_paths: set[st
             elif earlier and (not _is_same(known, run) or len(run.content) > len(earlier.content)):
                 histories.replace(known, row, run)
                 novelty = "updated"
-            elif "success" in task.fields and run.scores.get("success") != successes.get(known.run_id):
-                novelty = "updated"
+            elif "success" in task.fields.keys() & run.scores and run.scores["success"] != successes.get(known.run_id):
+                novelty = "updated"  # only in its score, which the commit stores
             run_id = known.run_id if known else row.run_id
             met_run = MetRun(run_id, row.source_run_id, row.first_hash, novelty, row.integrity, run.labels, run.scores)
             met += [(place, met_run) for place in {it.place for it in found}]

@@ -24,7 +24,7 @@ from runlake.sources.model import NotARun, Piece, Refusal, Run
 if TYPE_CHECKING:
     from runlake.ingest.pool import Workers
 
-_SLOTS = 1024
+_SLOTS = 256
 _LOG_WEIGHT = 1 / 500  # what any log weighs, as a share of a piece
 _MOST_SHARE_BYTES = 32 * 2**20  # spilled; in memory a share takes about ten times that
 _LEAST_SHARE_BYTES = 2 * 2**20

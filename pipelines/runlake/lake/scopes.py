@@ -3,23 +3,19 @@
 A filter on `run_id` does not pass through joins or recursion, so a command narrows the base layer instead.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from contextvars import ContextVar
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from runlake.errors import RunlakeError, suggestion
 from runlake.lake import library
 from runlake.lake.commits import File, Snapshot, verified_path
-from runlake.lake.session import Row, Session, literal, read_parquet
+from runlake.lake.prices import PriceRow, current_prices, price_table
+from runlake.lake.session import Row, Session, read_parquet
 from runlake.notices import notice
 
 LAST_SEQ = 2**63 - 1
 _SEQUENCED_TABLES = ("events", "changes", "content")
-
-PriceRow = tuple[str, float, float, float | None, float | None]  # of `internal.prices`
-# The prices of the `Lake` whose call is running. Sessions are opened far below it, some of them without a lake.
-PRICES: ContextVar[Callable[[], list[PriceRow]]] = ContextVar("prices", default=list)
 
 
 class Cut(NamedTuple):
@@ -44,8 +40,8 @@ class Scoped(Session):
         if sources is None and snapshot:
             sources = {file.source for file in snapshot.of("runs")}  # the others' views would cost time for no rows
         super().__init__(sources, threads=threads)
-        self._prices = PRICES.get()
-        self.bind("internal.prices", self._price_table)
+        self._prices = current_prices()
+        self.bind("internal.prices", lambda: price_table(self._prices_in_use()))
         self.bind("internal.priced_runs", self._priced_runs)
         self.snapshot = snapshot
         self._content = content
@@ -118,15 +114,6 @@ class Scoped(Session):
     def _prices_in_use(self) -> list[PriceRow]:
         has_calls = any(f"{source}.llm_calls" in library.definitions() for source in self.sources)
         return self._prices() if has_calls else []
-
-    def _price_table(self) -> str:
-        prices = self._prices_in_use()
-        rows = ", ".join(
-            f"({literal(model)}, {', '.join('null::double' if it is None else f'{it}::double' for it in dollars)})"
-            for model, *dollars in prices or [("", 0, 0, None, None)]
-        )
-        columns = "pattern, input_usd, output_usd, cached_input_usd, cache_write_usd"
-        return f"select * from (values {rows}) as given ({columns}) where {bool(prices)}"
 
     def _priced_runs(self) -> str:
         """Every reading of `run_metrics` joins this, so without prices it is left with nothing to plan."""

@@ -40,17 +40,19 @@ with unpacked as (
 named as (
     select
         * exclude (attributes, a),
+        lower(a."gen_ai.operation.name") as operation,
+        upper(a."openinference.span.kind") as openinference_kind,
         case
-            when a."gen_ai.operation.name" in ('chat', 'text_completion', 'generate_content')
-                or a."llm.request.type" in ('chat', 'completion') or upper(a."openinference.span.kind") = 'LLM'
+            when operation in ('chat', 'text_completion', 'generate_content')
+                or lower(a."llm.request.type") in ('chat', 'completion') or openinference_kind = 'LLM'
                 then 'model'
-            when a."gen_ai.operation.name" = 'execute_tool' or a."traceloop.span.kind" = 'tool'
-                or upper(a."openinference.span.kind") = 'TOOL'
-                or (a."gen_ai.operation.name" is null and a."gen_ai.tool.name" is not null)
+            when operation = 'execute_tool' or lower(a."traceloop.span.kind") = 'tool'
+                or openinference_kind = 'TOOL'
+                or (operation is null and a."gen_ai.tool.name" is not null)
                 then 'tool'
-            when a."gen_ai.operation.name" = 'invoke_agent' or a."traceloop.span.kind" = 'agent'
-                or upper(a."openinference.span.kind") = 'AGENT'
-                or (a."gen_ai.operation.name" is null and a.agent_name is not null)
+            when operation = 'invoke_agent' or lower(a."traceloop.span.kind") = 'agent'
+                or openinference_kind = 'AGENT'
+                or (operation is null and a.agent_name is not null)
                 then 'agent'
             else 'span'
         end as kind,

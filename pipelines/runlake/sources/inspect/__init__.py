@@ -11,8 +11,10 @@ _FIRST_MEMBER = re.compile(ZIP_MAGIC + rb".{26}(_journal/start\.json|samples/.+?
 _OPENING = rb'(\xef\xbb\xbf)?\s*\{\s*"'
 _AS_WRITTEN = re.compile(_OPENING + rb'version"\s*:\s*\d+\s*,\s*"status"\s*:\s*"(started|success|cancelled|error)"')
 # An eval set's index holds headers too, but under the names of their files.
-_OPENS_WITH_LOG_FIELD = re.compile(_OPENING + rb'(version|status|eval|error|config_updates)"')
-_EVAL = re.compile(rb'"eval"\s*:\s*\{.*?"task_id"\s*:', re.DOTALL)
+_OPENS_WITH_LOG_FIELD = re.compile(
+    _OPENING + rb'(version|status|eval|error|config_updates|plan|results|stats|reductions)"'
+)
+_EVAL = re.compile(rb'"eval"\s*:\s*\{.*?"task_id"\s*:|"reductions"\s*:\s*\[.*?"sample_id"\s*:', re.DOTALL)
 
 
 def batch_of_log(log: Log) -> str:

@@ -36,7 +36,9 @@ def read_piece(piece: Piece, fields: Mapping[str, str], *, with_content: bool) -
             refusal.started_at = utc_text(log.header.eval.created)
             yield from _runs(log, piece, SampleReader(log, batch_of_log(piece.log), fields, with_content=with_content))
     except NotJson:
-        refusal.reason = "this Inspect log is damaged: it is not a ZIP of JSON, nor JSON; restore it from a good copy"
+        refusal.reason = (
+            "this Inspect log is damaged: it holds no valid JSON where it should; restore it from a good copy"
+        )
     except WrongShape as error:
         refusal.reason = f"this is no sound Inspect log: {error} is missing or malformed; restore it from a good copy"
     except RecursionError:
