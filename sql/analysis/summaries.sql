@@ -73,7 +73,8 @@ of_tools as (
 
 of_files as (
     select run_id, list(path order by first_changed_at, path) as files_changed
-    from (select run_id, path, min(changed_at) as first_changed_at from file_changes where path is not null group by all)
+    from (select run_id, path, min(changed_at) as first_changed_at from file_changes group by all)
+    where path is not null
     group by run_id
 ),
 

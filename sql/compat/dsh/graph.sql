@@ -1,4 +1,4 @@
--- The task graph in the shape that the plugin dsh-task-graph gives it. docs/sources/dsh.md lists where the values differ.
+-- The task graph in the shape of the plugin dsh-task-graph. docs/sources/dsh.md lists where the values differ.
 
 -- A node's status in the plugin's words.
 create macro dsh.status_word(core_status, attempts_made) as
@@ -29,7 +29,8 @@ shown_events as (
         union all
         select run_id, seq, source_seq, node_id
         from logged
-        where node_id is not null and regexp_matches(type, '^(session/title|turn/|step/|llm/|tool/|todo/|request/header)')
+        where node_id is not null
+            and regexp_matches(type, '^(session/title|turn/|step/|llm/|tool/|todo/|request/header)')
     )
     group by run_id, node_id
 ),
@@ -137,7 +138,7 @@ select
     'e' || row_number() over (partition by run_id order by position, rank) as id,  -- `e1`, `e2` and so on.
     source,  -- The earlier or owning node.
     target,  -- The other one.
-    type  -- `contains`, `depends_on`, `calls`, `invokes`, `delegates`, `modifies`, `validates`, `consumes`, `produces` or `retries`.
+    type  -- `contains`, `retries`, or the `kind` in `edges`, such as `depends_on`, `calls` or `consumes`.
 from links;
 
 -- One row per session that did any work: its critical path, through all its turns.

@@ -30,7 +30,9 @@ calls as (
         count(*) filter (where parent_call_id is null) as tool_calls,
         count(*) filter (where parent_call_id is not null) as nested_tool_calls,
         count(*) filter (where parent_call_id is null and first_ending = 'error') as flagged_errors,
-        count(*) filter (where parent_call_id is null and first_ending in ('exit', 'signal', 'timeout')) as shell_failures
+        count(*) filter (
+            where parent_call_id is null and first_ending in ('exit', 'signal', 'timeout')
+        ) as shell_failures
     from dsh.calls
     group by run_id
 )

@@ -49,7 +49,8 @@ versions as (
     where end_seq is distinct from start_seq
     union all by name
     select
-        run_id, node_id, attempt, start_seq, stage, started_at, tokens, nested_ms, if(settled_seq is null, error, null) as error,
+        run_id, node_id, attempt, start_seq, stage, started_at, tokens, nested_ms,
+        if(settled_seq is null, error, null) as error,
         end_seq as from_seq, settled_seq as to_seq, status, outcome, ended_at as changed_at
     from tries
     where end_seq is not null

@@ -1,4 +1,4 @@
--- The task contains turns (`phase`), a turn steps (`agent`) and its todo list, a step its calls, and `run_code` its own.
+-- The task contains turns (`phase`), a turn its steps (`agent`) and todo list, and a step or `run_code` its calls.
 
 -- One row per version of a node.
 create view dsh.node_history as
@@ -104,7 +104,8 @@ steps as (
 ),
 
 links (run_id, from_node_id, to_node_id, kind, since_seq) as (
-    select run_id, lag(node_id, 1, 'task') over (partition by run_id order by position), node_id, 'depends_on', start_seq
+    select
+        run_id, lag(node_id, 1, 'task') over (partition by run_id order by position), node_id, 'depends_on', start_seq
     from dsh.turns
     union all
     select run_id, coalesce(previous_node_id, parent_node_id), node_id, 'depends_on', start_seq from steps

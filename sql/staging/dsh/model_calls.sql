@@ -29,7 +29,7 @@ select
     ends.seq as end_seq,
     coalesce(started_at, epoch_ms(since)) as started_at,
     logged_at as ended_at,
-    finish as finish_reason,  -- `stop`, `tool-calls`, `max-tokens`, `error`, `aborted`, or `lost` if the log does not say.
+    finish as finish_reason,  -- `stop`, `tool-calls`, `max-tokens`, `error`, `aborted`, or `lost` if unlogged.
     code as error_code,
     provider,
     model,
@@ -51,7 +51,11 @@ select
     node_id,
     provider,
     purpose,
-    case when end_seq is null then 'running' when finish_reason in ('error', 'aborted', 'lost') then 'error' else 'ok' end as status,
+    case
+        when end_seq is null then 'running'
+        when finish_reason in ('error', 'aborted', 'lost') then 'error'
+        else 'ok'
+    end as status,
     model,
     started_at,
     ended_at,

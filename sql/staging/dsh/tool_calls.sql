@@ -63,7 +63,9 @@ select
     starts.logged_at as started_at,
     results.logged_at as ended_at,
     results.ending as first_ending,  -- `ending`, as the call's result had it.
-    coalesce(jobs.ending, results.ending) as ending,  -- `ok`, `error` (flagged by DSH), `exit`, `signal`, `timeout`, `background` or `lost`.
+    coalesce(
+        jobs.ending, results.ending
+    ) as ending,  -- `ok`, `error` (flagged by DSH), `exit`, `signal`, `timeout`, `background` or `lost`.
     code as error_code,
     coalesce(jobs.exit_code, results.exit_code) as exit_code,
     dsh.outcome_of_ending(coalesce(jobs.ending, results.ending), code) as outcome

@@ -1,7 +1,9 @@
 -- One row per turn: the answer to one prompt.
 create view dsh.turns as
 with starts as (
-    select run_id, seq, logged_at, unnest(json_transform(details, '{"node": "varchar", "position": "integer", "turn": "bigint"}'))
+    select
+        run_id, seq, logged_at,
+        unnest(json_transform(details, '{"node": "varchar", "position": "integer", "turn": "bigint"}'))
     from dsh.records
     where type = 'turn/start'
 ),
@@ -9,7 +11,9 @@ with starts as (
 ends as (
     select
         run_id, seq, logged_at,
-        unnest(json_transform(details, '{"node": "varchar", "reason": "varchar", "code": "varchar", "cause": "varchar"}'))
+        unnest(json_transform(details, '{
+            "node": "varchar", "reason": "varchar", "code": "varchar", "cause": "varchar"
+        }'))
     from dsh.records
     where type = 'turn/end'
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 # Most commands hold none of these, and need no closer look.
 _HINT = re.compile(r"test|jest|spec|mocha|tox|nox|nose|unit|check|verify|bats|behave|karma|jasmine|ava|pester")
@@ -37,6 +38,7 @@ _FLAGS_WITH_A_VALUE = frozenset({
 _ONLY_ASKS = frozenset({"--help", "--version", "--collect-only"})
 
 
+@lru_cache(maxsize=256)  # an agent runs the same few commands again and again
 def runs_tests(command: str) -> bool:
     """Only a program in command position counts, so `pip install pytest` and `grep jest` do not."""
     return bool(_HINT.search(command.lower())) and any(map(_is_test_run, _simple_commands(command)))

@@ -65,7 +65,7 @@ class Linker:
         self._attempt = 0
         self._is_asking = False  # a model call is open
         self._asked_at = self._idle_since = 0
-        self._first_token_at: int | None = None
+        self.first_token_at: int | None = None
         self._compacting_since: int | None = None
         self._usage: Usage | None = None
         self._finish: str | None = None
@@ -164,7 +164,7 @@ class Linker:
         return self._close_step(self._step) if self._step else None
 
     def _close_step(self, step: str) -> Closed:
-        if self._is_asking or self._first_token_at or self._usage:
+        if self._is_asking or self.first_token_at or self._usage:
             self._finish = self._finish or "lost"
             self._imply("assistant/attempt", self.end_model_call())
         self._step = None
@@ -205,10 +205,7 @@ class Linker:
         self._is_asking, self._asked_at = True, time
 
     def _forget_stream(self) -> None:
-        self._first_token_at = self._usage = self._finish = self._code = None
-
-    def delta(self, time: int | None) -> None:
-        self._first_token_at = self._first_token_at or time
+        self.first_token_at = self._usage = self._finish = self._code = None
 
     def chunk(self, chunk: Chunk, time: int | None) -> bool:
         """Take in a piece of the stream, and tell whether the model call has failed."""
@@ -218,7 +215,7 @@ class Linker:
             self._finish, self._code = chunk.reason.kind, _code_of(chunk.reason.failure)
             return self._finish in ("error", "aborted")
         elif chunk.type.endswith("-delta"):
-            self.delta(time)
+            self.first_token_at = self.first_token_at or time
         return False
 
     def _assistant_reply(self, row: Row) -> ModelCallEnded:
@@ -227,7 +224,7 @@ class Linker:
             if record.chunk:
                 self.chunk(record.chunk, record.time)
             else:
-                self.delta(record.time0)
+                self.first_token_at = self.first_token_at or record.time0
         self._usage = data.usage or self._usage
         if data.interrupted or (row.type == "assistant/attempt" and not self._finish):
             self._finish = "aborted" if data.interrupted else "error"
@@ -242,7 +239,7 @@ class Linker:
                 self._ask(self._idle_since)
                 self._imply("llm/retry-started", {"node": self._step, "attempt": self._attempt}, self._idle_since)
             ended = _model_call(self._step, self._attempt, model, self._usage)
-            ended.first_token_ms = self._first_token_at and max(self._first_token_at - self._asked_at, 0)
+            ended.first_token_ms = self.first_token_at and max(self.first_token_at - self._asked_at, 0)
         ended.finish = self._last_finish = self._finish
         ended.code = self._code
         self._cause = None if self._finish in (None, "stop", "tool-calls") else self._step
@@ -318,7 +315,7 @@ class Linker:
         if call.ending not in ("ok", "background"):
             self._failed_calls.setdefault(call.tool, {})[tools.identity(call.tool, call.arguments)] = call
             self._cause = call.node
-        return CallEnded(call.node, call.attempt, *outcome)
+        return CallEnded(call.node, call.attempt, outcome.ending, outcome.code, outcome.exit_code)
 
     def _job_registered(self, row: Row) -> object:
         call_id = (_job(row.data).tool_call or _NO_ORIGIN).call_id or ""

@@ -7,7 +7,6 @@ most of a log, and repeat the message that follows them. Only one that ends a fa
 import hashlib
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ from runlake.sources.model import Change, Content, Event, Log, Refusal, Run, hea
 
 _HASH_DIGITS = 16  # tells histories apart; the rest would be most of the lake's size
 _WITHOUT_CONTENT = frozenset({"step/start", "step/end", "turn/start"})
+_BLOCK_MARKS = frozenset({"block-start", "block-end"})
 _EPOCH = datetime(1970, 1, 1)
 _MILLISECONDS = [f".{number:03}Z" for number in range(1000)]
 _new = tuple.__new__  # faster than calling a named tuple
@@ -76,7 +76,8 @@ def _begin(header: Header, header_fields: dict[str, Any], fields: Mapping[str, s
         "depth": header.delegation_depth,
         "preset": header.agent_preset,
     }
-    started_at, whole = _timestamp(header.created_at), _encode(header_fields)
+    started_at = _second(header.created_at) + _MILLISECONDS[header.created_at % 1000]
+    whole = _encode(header_fields)
     first = Event(0, "session", started_at, hashlib.sha256(whole).hexdigest()[:_HASH_DIGITS], _json(kept), "{}")
     return Run(
         header.id,
@@ -95,56 +96,61 @@ def _add_events(run: Run, header: Header, text: SessionText) -> list[int]:
     rows = text.rows()
     inherited = _inherited_count(header, rows)
     linker = Linker(header.cwd)
-    handlers, events, content = linker.handlers, run.events, run.content
+    handler_of, add_event, add_content = linker.handlers.get, run.events.append, run.content.append
     chain = hashlib.sha256(run.events[0].hash.encode())
     clashes: list[int] = []
     seq = expected = highest = index = 0
+    second_began, second = -1000, ""
     try:
         for index, row in enumerate(rows):
-            own_seq, time, event_type, size = row.seq, row.time, row.type, 1
-            if is_packed := own_seq is None:
+            own_seq = row.seq
+            if own_seq is None:
                 own_seq, time, size = row.seq0, row.time0, len(_packed(row.data).dt) + 1
+            else:
+                time, size = row.time, 1
             if own_seq is None or time is None:
                 raise msgspec.ValidationError
             if own_seq != expected:
-                if own_seq > max(highest, expected):
-                    raise BadLog("events are missing before this line", text.line_of(index))
                 highest = max(highest, expected)
+                if own_seq > highest:
+                    raise BadLog("events are missing before this line", text.line_of(index))
                 clashes.append(index)
             seq, expected = seq + size, own_seq + size
 
-            if is_packed:
-                linker.delta(time)
+            event_type, data = row.type, row.data
+            if row.seq is None:
+                linker.first_token_at = linker.first_token_at or time
                 continue
             if event_type == "assistant/chunk":
-                chunk = _stream_record(row.data).chunk
-                if not (chunk and linker.chunk(chunk, time)):
+                chunk = _stream_record(data).chunk
+                if not chunk or chunk.type in _BLOCK_MARKS or not linker.chunk(chunk, time):
                     continue
 
             linker.seq, linker.time = seq, time
-            envelope = "{}"
-            if own_seq < inherited or seq != expected or isinstance(row.surface_op, dict):
-                envelope = _envelope(row, seq, inherited)
-            stored: object
-            if own_seq < inherited or isinstance(row.surface_op, dict):
-                stored = None  # neither is new activity
-                if event_type.startswith("request/") and event_type in handlers:
+            is_new_activity = own_seq >= inherited and type(row.surface_op) is not dict
+            stored: object = None
+            if not is_new_activity:
+                if event_type in ("request/header", "request/context"):
                     linker.request(row)
-            elif handler := handlers.get(event_type):
+            elif handler := handler_of(event_type):
                 stored = handler(row)
             elif event_type == "assistant/chunk":
                 stored = linker.end_model_call()
             else:
-                stored = details.safe_fields(event_type, row.data) or None
+                stored = details.safe_fields(event_type, data) or None
 
-            timestamp = _second(time // 1000) + _MILLISECONDS[time % 1000]
+            if not 0 <= time - second_began < 1000:
+                second_began, second = time - time % 1000, _second(time)
+            timestamp = second + _MILLISECONDS[time - second_began]
             chain.update((timestamp + event_type).encode())
-            chain.update(row.data)
-            digest = chain.hexdigest()[:_HASH_DIGITS]
+            chain.update(data)
+            envelope = "{}" if is_new_activity and seq == expected else _envelope(row, seq, inherited)
             stored_text = None if stored is None else _encode(stored).decode()
-            events.append(_new(Event, (seq, event_type, timestamp, digest, stored_text, envelope)))
+            add_event(
+                _new(Event, (seq, event_type, timestamp, chain.hexdigest()[:_HASH_DIGITS], stored_text, envelope))
+            )
             if event_type not in _WITHOUT_CONTENT:
-                content.append(_new(Content, (seq, "event", "", str(row.data, "utf-8"))))
+                add_content(_new(Content, (seq, "event", "", str(data, "utf-8"))))
     except UnicodeDecodeError:
         raise BadLog(NOT_UTF8, text.line_of(index)) from None
     except msgspec.DecodeError:
@@ -152,8 +158,9 @@ def _add_events(run: Run, header: Header, text: SessionText) -> list[int]:
             "the event lacks a field that its type needs, or has one of another kind", text.line_of(index)
         ) from None
     run.changes = linker.implied
-    if seq > events[-1].seq:  # the log stops in the middle of a stream
-        run.changes.append(Change(events[-1].seq, "stream", "", None, _json({"chunks": seq - events[-1].seq})))
+    head = run.events[-1].seq
+    if seq > head:  # the log stops in the middle of a stream
+        run.changes.append(Change(head, "stream", "", None, _json({"chunks": seq - head})))
     return clashes
 
 
@@ -178,10 +185,5 @@ def _json(value: object) -> str:
     return _encode(value).decode()
 
 
-def _timestamp(epoch_ms: int) -> str:
-    return _second(epoch_ms // 1000) + _MILLISECONDS[epoch_ms % 1000]
-
-
-@lru_cache(maxsize=16)
-def _second(epoch_s: int) -> str:
-    return (_EPOCH + timedelta(0, epoch_s)).isoformat()
+def _second(epoch_ms: int) -> str:
+    return (_EPOCH + timedelta(0, epoch_ms // 1000)).isoformat()

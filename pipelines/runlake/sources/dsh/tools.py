@@ -4,7 +4,8 @@ import hashlib
 import ntpath
 import posixpath
 import re
-from typing import Any, Literal, NamedTuple
+from functools import lru_cache
+from typing import Any, Literal
 
 import msgspec
 
@@ -35,7 +36,7 @@ class FileChange(msgspec.Struct):
     change: str
 
 
-class Request(NamedTuple):
+class Request(msgspec.Struct, gc=False):
     """What a call asks for, without its content."""
 
     kind: str
@@ -44,7 +45,7 @@ class Request(NamedTuple):
     files: tuple[FileChange, ...] = ()
 
 
-class Outcome(NamedTuple):
+class Outcome(msgspec.Struct, gc=False):
     ending: Ending
     code: str | None = None
     exit_code: int | None = None
@@ -125,6 +126,8 @@ def output_of(result: Result) -> str:
 def text_of(content: list[Block] | str | None) -> str:
     if not isinstance(content, list):
         return content or ""
+    if len(content) == 1:
+        return content[0].text or text_of(content[0].content)
     return "\n".join([block.text or text_of(block.content) for block in content])
 
 
@@ -138,6 +141,7 @@ def changes_made(request: Request, result: Result, workspace: str | None) -> tup
     return (FileChange(relative(path, workspace) if path else asked.path, "created" if is_new else asked.change),)
 
 
+@lru_cache(maxsize=256)
 def relative(path: str, workspace: str | None) -> str | None:
     """A path from the workspace's root, with forward slashes; None if it leads outside, since it is then content."""
     is_windows = _WINDOWS_PATH.match(workspace or "") or _WINDOWS_PATH.match(path)
