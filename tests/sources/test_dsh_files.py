@@ -140,7 +140,7 @@ def test_odd_text_and_shapes_from_before_the_first_release_load(lake, store):
     log = Session(version=0).turn("nul \0, separator \u2028, half a pair \ud83d").step()
     log.event("assistant/message", {"content": [], "usage": {"inputTokens": 3, "outputTokens": 4}})
     call = log.call("tool-\udc00", {})
-    log.event("tool/result", {"callId": call, "content": [{"type": "text", "text": "no"}], "isError": True})
+    log.event("tool/result", {"callId": call, "content": [{"type": "chart", "content": {}}], "isError": True})
     path = log.end_step().end_turn().write(store)
     path.write_bytes(path.read_bytes().replace(b"\\u2028", "\u2028".encode()).replace(b"\n", b"\r\n"))
     lake("ingest", path.rename(store / "renamed.txt"), "--include-content")

@@ -32,6 +32,13 @@ def unusual_sessions():
     compacted.event("compaction/summary", {"model": "small", "usage": usage(50, 5)}, after=200)
     yield compacted.event("compaction/end").reply(usage(10, 1)).end_step().end_turn()
 
+    stopped = Session("stopped", version=0).turn().step()
+    for chunk in {"type": "usage", "usage": usage(10, 1)}, {"type": "finish", "reason": {"kind": "aborted"}}:
+        stopped.event("assistant/chunk", {"chunk": chunk})
+    yield (
+        stopped.event("assistant/message", {"interrupted": True, "usage": usage(10, 1)}).end_step().end_turn("aborted")
+    )
+
     job = Session("job").turn().step().reply()
     call = job.call("bash", {"command": "npm test"})
     job.event("job/registered", {"toolCall": {"callId": call}})
@@ -174,6 +181,10 @@ def test_a_compaction_is_a_model_call_and_unlogged_usage_is_null(sessions):
     assert tuples(sessions, query, "compacted") == [
         ("agent", "error", None, 10), ("compaction", "ok", 50, 200), ("agent", "ok", 10, 100),
     ]  # fmt: skip
+
+
+def test_an_aborted_reply_is_one_call(sessions):
+    assert tuples(sessions, "select outcome, tokens from attempts", "stopped") == [("cancelled", 11)]
 
 
 def test_a_background_job_decides_how_its_call_went(sessions):

@@ -136,7 +136,7 @@ class Linker:
 
     def _turn_end(self, row: Row) -> Closed | None:
         reason = _boundary(row.data).reason or payloads.Reason()
-        return self._close_turn(self._turn, reason.kind, _code_of(reason.error)) if self._turn else None
+        return self._close_turn(self._turn, reason.kind, tools.code_of(reason.error)) if self._turn else None
 
     def _close_turn(self, turn: str, reason: str | None, code: str | None) -> Closed:
         if self._step:
@@ -212,14 +212,16 @@ class Linker:
         if chunk.usage:
             self._usage = chunk.usage
         elif chunk.type == "finish" and chunk.reason:
-            self._finish, self._code = chunk.reason.kind, _code_of(chunk.reason.failure)
+            self._finish, self._code = chunk.reason.kind, tools.code_of(chunk.reason.failure)
             return self._finish in ("error", "aborted")
         elif chunk.type.endswith("-delta"):
             self.first_token_at = self.first_token_at or time
         return False
 
-    def _assistant_reply(self, row: Row) -> ModelCallEnded:
+    def _assistant_reply(self, row: Row) -> ModelCallEnded | None:
         data = _reply(row.data)
+        if data.interrupted and not self._is_asking and self._last_finish == "aborted":
+            return None  # the part of a reply that an aborted call had given, which is no further call
         for record in data.stream or ():
             if record.chunk:
                 self.chunk(record.chunk, record.time)
@@ -361,7 +363,3 @@ def _model_call(node: str, attempt: int | None, model: Origin, usage: Usage | No
         node, attempt, None, None, model.provider, model.model, None, usage.input_tokens, usage.output_tokens,
         usage.cache_read_tokens, usage.cache_write_tokens, usage.reasoning_tokens,
     )  # fmt: skip
-
-
-def _code_of(failure: payloads.Failure | None) -> str | None:
-    return failure.code if failure and isinstance(failure.code, str) else None

@@ -42,7 +42,7 @@ class Row(Payload):
 
 
 class Packed(Payload):
-    dt: list[int]  # the gaps between its members
+    dt: list[int | float]  # the gaps between its members
 
 
 class Usage(Payload):
@@ -59,8 +59,8 @@ class Failure(Payload):
 
 class Reason(Payload):
     kind: str | None = None
-    error: Failure | None = None
-    failure: Failure | None = None
+    error: Failure | str | None = None
+    failure: Failure | str | None = None
 
 
 class Chunk(Payload):
@@ -99,7 +99,7 @@ class Sourced(Payload):
 class Reply(Payload):
     message: Sourced | None = None
     usage: Usage | None = None
-    interrupted: bool = False
+    interrupted: bool | None = None
     stream: list[StreamRecord] | None = None
 
 
@@ -119,15 +119,15 @@ class Summary(Origin):
 
 class Block(Payload):
     type: str = ""
-    text: str = ""
-    content: "list[Block] | str | None" = None
-    is_error: bool = False
+    text: Any = None  # plugins add kinds of block, with fields of any type
+    content: "list[Block] | dict[str, Any] | str | None" = None
+    is_error: bool | None = None
 
 
 class Message(Payload):
     source: Origin | None = None
     content: list[Block] | str | None = None
-    is_error: bool = False
+    is_error: bool | None = None
 
 
 class Call(Payload):

@@ -11,7 +11,7 @@ import msgspec
 
 from runlake import canonical
 from runlake.sources.dsh.commands import runs_tests
-from runlake.sources.dsh.payloads import Block, Job, Result
+from runlake.sources.dsh.payloads import Block, Failure, Job, Result
 
 Ending = Literal["ok", "error", "exit", "signal", "timeout", "background", "lost"]
 
@@ -94,8 +94,7 @@ def outcome_of(tool: str, result: Result) -> Outcome:
     message = result.message or result
     blocks = message.content
     if result.error is not None or message.is_error or (isinstance(blocks, list) and blocks and blocks[0].is_error):
-        code = getattr(result.error, "code", None)
-        return Outcome("error", code if isinstance(code, str) else None)
+        return Outcome("error", code_of(result.error))
     if tool.lower() not in _SHELLS:
         return _OK
     # DSH does not flag a command that failed; it only ends the output with a line that says so.
@@ -123,12 +122,20 @@ def output_of(result: Result) -> str:
     return text_of((result.message or result).content)
 
 
-def text_of(content: list[Block] | str | None) -> str:
+def text_of(content: object) -> str:
     if not isinstance(content, list):
-        return content or ""
+        return content if isinstance(content, str) else ""
     if len(content) == 1:
-        return content[0].text or text_of(content[0].content)
-    return "\n".join([block.text or text_of(block.content) for block in content])
+        return _text_in(content[0])
+    return "\n".join(map(_text_in, content))
+
+
+def _text_in(block: Block) -> str:
+    return block.text if isinstance(block.text, str) else text_of(block.content)
+
+
+def code_of(failure: Failure | str | None) -> str | None:
+    return failure.code if isinstance(failure, Failure) and isinstance(failure.code, str) else None
 
 
 def changes_made(request: Request, result: Result, workspace: str | None) -> tuple[FileChange, ...]:
