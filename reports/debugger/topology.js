@@ -1,0 +1,147 @@
+// The graph. It is built when its shape changes; a step in time or a selection only repaints the nodes that differ.
+
+/** What a container did, or how long a node took and could have taken. */
+function nodeSummary(node) {
+  const effort = [node.retries > 0 && `↻${node.retries}`, node.tool_errors > 0 && node.members > 0 && `✕${node.tool_errors}`];
+  if (!node.members) return joined(duration(node.duration_ms), node.slack_ms > 0 && `slack ${duration(node.slack_ms)}`, ...effort);
+  const calls = [node.model_calls > 1 && counted(node.model_calls, "step"), node.tool_calls && counted(node.tool_calls, "tool")];
+  return joined(...calls, node.tokens && `${compact(node.tokens)} tok`, ...effort) || duration(node.duration_ms);
+}
+
+/** The cause of the selected node's standing, else of the run's, once it has come about. */
+function causeNow(nodeId) {
+  const cause = run.causes.get(nodeId ?? null);
+  return cause?.since_seq > now.seq ? undefined : cause;
+}
+
+class Topology {
+  constructor() {
+    this.canvas = new Canvas("Graph of the run. Arrow keys move between nodes.", () => selectNode(null));
+    this.canvas.element.addEventListener("keydown", (event) => this.onKey(event));
+    this.tools = html("div", { class: "bar" });
+    this.legend = html("div", { class: "legend" });
+    this.element = html("div", { class: "view" }, this.tools, this.canvas.element, this.legend);
+    this.zoom = (factor) => this.canvas.zoom(factor);
+    this.fit = () => this.canvas.fit();
+  }
+
+  draw() {
+    const layout = LAYOUTS.includes(state.layout) ? state.layout : LAYOUTS[0];
+    const shape = JSON.stringify([run.id, layout, state.scene, state.inside, state.hide, state.fold]);
+    if (shape !== this.shape || run !== this.run) this.build(layout);
+    if (shape !== this.shape) this.fitAtFirst();
+    Object.assign(this, { shape, run });
+    const selected = standIn(selectedNode(), (node) => this.scene.shown.has(node.id));
+    this.paint(selected);
+    const found = state.q && this.scene.nodes.find((node) => matches(node.text));
+    const target = (state.q !== this.query && found) || (selected?.id !== this.selected?.id && selected);
+    if (target) this.canvas.reveal(this.placed.points.get(target.id));
+    Object.assign(this, { selected, query: state.q });
+  }
+
+  fitAtFirst() {
+    this.canvas.fit(0.55);
+    const start = run.nodes.get(causeNow(null)?.cause_node_id);
+    const first = standIn(start, (node) => this.scene.shown.has(node.id)) ?? this.scene.nodes[0];
+    if (first) this.canvas.reveal(this.placed.points.get(first.id));
+  }
+
+  build(layout) {
+    const scene = (this.scene = visibleScene());
+    const kinds = new Set(scene.lines.map((line) => line.kind));
+    fill(this.tools,
+      html("span", { class: "group" }, LAYOUTS.map((name) => toggle(capital(name), name === layout, () => update({ layout: name })))),
+      run.tables.scenes.key && html("span", { class: "group" }, ["key", "all"].map((name) =>
+        toggle(`${capital(name)} nodes`, name === scene.name, () => update({ scene: name, inside: "" })))),
+      zoomControls(this.zoom, this.fit));
+    fill(this.legend, !scene.nodes.length ? (run.nodes.size ? "The filters hide every node." : "This log records no nodes.") : joined(
+      scene.nodes.some((node) => node.is_critical) ? "★ critical path of the whole run" : "No critical path: no timed work here",
+      run.causes.size > 0 && "⚑ root cause", "Δ changed", kinds.has("then") && "dashed: what began next",
+      kinds.has("contains") && "dotted: contains", layout === "timeline" && "long pauses are shortened",
+      run.plainNodes.some((node) => node.members) ? "double-click opens a node" : "double-click collapses"));
+    const { points, bendsOf, isDown } = (this.placed = placeScene(scene, layout, this.canvas.box()));
+    this.lines = scene.lines.map((line) => {
+      const [from, to] = [points.get(line.from), points.get(line.to)];
+      const isAside = line.kind === "loop" || line.kind === "waits_for";
+      const isPlain = line.kind !== "compensation" && [undefined, "success", "always"].includes(line.condition);
+      const element = svg("path", { d: isAside ? arc(from, to, isDown) : curve(from, to, bendsOf(line), isDown), "data-kind": line.kind },
+        svg("title", {}, joined(spaced(line.kind), line.condition && `on ${line.condition}`)));
+      return { ...line, element, base: classes("line", line.is_critical && !line.isMoved && "critical", !isPlain && "conditional") };
+    });
+    this.boxes = scene.nodes.map((node) => this.box(node, points.get(node.id)));
+    fill(this.canvas.layer, this.lines.map((it) => it.element), this.boxes.map((it) => it.element));
+    const [xs, ys] = ["x", "y"].map((axis) => (points.size ? [...points.values()].map((point) => point[axis]) : [0]));
+    const [width, height] = [BOX.width + (kinds.has("loop") || kinds.has("waits_for") ? 120 : 0), BOX.height + 16];
+    this.canvas.bounds = {
+      left: least(xs) - width / 2, top: least(ys) - height / 2, width: most(xs) - least(xs) + width, height: most(ys) - least(ys) + height,
+    };
+  }
+
+  box(node, { x, y }) {
+    const [name, detail] = [svg("text", { x: 8, y: 18, class: "name" }), svg("text", { x: 8, y: 35 })];
+    const [flag, tip] = [svg("text", { x: BOX.width, y: -4, class: "flag" }), svg("title")];
+    const element = svg("g", {
+      transform: `translate(${x - BOX.width / 2} ${y - BOX.height / 2})`, "data-node": node.id,
+      onclick: () => selectNode(node.id), ondblclick: () => this.enter(node),
+    }, svg("rect", { ...BOX, rx: 6 }), name, detail, flag, tip);
+    return { node, element, name, detail, flag, tip };
+  }
+
+  enter(node) {
+    if (node.members || node.batch) openNode(node);
+    else foldNode(node);
+  }
+
+  paint(selected) {
+    const cause = causeNow(selected?.id);
+    const isBlamed = cause && cause.kind !== "running";
+    const shownAs = (id) => standIn(run.nodes.get(id), (node) => this.scene.shown.has(node.id))?.id;
+    const roots = new Set(isBlamed ? (cause.members ?? [cause.cause_node_id]).map(shownAs) : []);
+    const chain = new Set(isBlamed ? cause.chain : []);
+    const absent = new Set();
+    for (const box of this.boxes) {
+      const { node } = box;
+      const status = statusNow(node);
+      const { tone, sign } = lookOf(status);
+      const isChanged = now.changed.nodes.has(node.id);
+      if (!status) absent.add(node.id);
+      const look = classes("node", tone, !status && "absent", node.is_critical && "critical", node === selected && "selected",
+        isChanged && "changed", roots.has(node.id) && "root", !matches(node.text) && "dim");
+      // Figures are those of the whole run, so they wait until the node stands as it does at the head.
+      const figures = status === run.statusOf(node, run.headSeq) && !(node.ended_at > now.time) && nodeSummary(node);
+      const text = joined(status !== "succeeded" && !(node.members && figures) && spaced(status), figures) || spaced(status);
+      if (look + text === box.drawn) continue;
+      box.drawn = look + text;
+      const folded = this.scene.folded.get(node.id)?.length;
+      box.element.setAttribute("class", look);
+      box.name.textContent = `${sign} ${cut(node.label, node.is_critical ? 18 : 20)}${node.is_critical ? " ★" : ""}`;
+      box.detail.textContent = cut(text, 31);
+      box.flag.textContent = joined(isChanged && "Δ", roots.has(node.id) && "⚑ root cause", folded && `+${folded} collapsed`);
+      box.tip.textContent = joined(node.label, node.kind, spaced(status), figures);
+    }
+    for (const line of this.lines) {
+      const isAbsent = line.since_seq > now.seq || absent.has(line.from) || absent.has(line.to);
+      const isNear = line.from === selected?.id || line.to === selected?.id;
+      const look = classes(line.base, isAbsent && "absent", isNear && "near", chain.has(line.from) && chain.has(line.to) && "blame");
+      if (look !== line.drawn) line.element.setAttribute("class", (line.drawn = look));
+    }
+  }
+
+  onKey(event) {
+    const direction = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+    if (event.key === "Enter" && this.selected) this.enter(this.selected);
+    if (!direction) return;
+    event.preventDefault();
+    const [dx, dy] = direction;
+    if (event.shiftKey) return this.canvas.place(this.canvas.x - dx * 80, this.canvas.y - dy * 80, this.canvas.scale);
+    const here = this.placed.points.get(this.selected?.id);
+    const cost = (node) => {
+      const { x, y } = this.placed.points.get(node.id);
+      const [ahead, aside] = [(x - here.x) * dx + (y - here.y) * dy, Math.abs((x - here.x) * dy + (y - here.y) * dx)];
+      return ahead > 0 ? ahead + 2 * aside : Infinity;
+    };
+    const nodes = this.scene.nodes.filter(statusNow);
+    const next = here ? nodes.filter((node) => cost(node) < Infinity).sort((a, b) => cost(a) - cost(b))[0] : nodes[0];
+    if (next) selectNode(next.id);
+  }
+}
