@@ -6,10 +6,11 @@ const BANDS = { low: ["good", "▁"], medium: ["info", "▄"], high: ["warn", "�
 function heatCell(usage, measure) {
   if (!usage) return soft("–");
   const [tone, sign] = BANDS[usage.band] ?? ["plain", ""];
-  const [used, cap] = [amount(usage.used, measure), amount(usage.cap, measure)];
+  const short = (value) => (measure === "tokens" && value != null ? compact(value) : amount(value, measure));
+  const [used, cap] = [short(usage.used), short(usage.cap)];
   const text = cap == null ? used : `${used ?? "–"} of ${cap}`;
   return html("div", {
-    class: classes("heat", tone, usage.band && "capped"), "data-band": usage.band, title: joined(text, usage.band),
+    class: classes("heat", tone, usage.band && "capped"), "data-band": usage.band, title: joined(amount(usage.used, measure), usage.band),
     style: { "--share": Math.min(usage.share ?? usage.of_largest ?? 0, 1) },
   }, html("span", {}, text), usage.share != null && html("b", {}, `${sign} ${percent(usage.share)}`));
 }

@@ -50,8 +50,8 @@ function nodeDetails(node) {
     listing("Files changed", inside.filter((item) => item.kind === "file_change"), itemLine),
     listing("Events", node.events.filter((event) => event.seq <= now.seq), (event) =>
       [link(`#${event.seq} ${event.type}`, () => selectEvent(event)), soft(sinceStart(event))]),
-    neighbours("After", "to_node_id", "from_node_id"),
-    neighbours("Before", "from_node_id", "to_node_id"),
+    neighbours("Comes after", "to_node_id", "from_node_id"),
+    neighbours("Comes before", "from_node_id", "to_node_id"),
   ];
 }
 

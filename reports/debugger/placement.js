@@ -1,6 +1,6 @@
 // From the places that the layouts computed to points on the canvas, and the curves between them.
 
-const BOX = { width: 168, height: 44 };
+const BOX = { width: 188, height: 44 };
 const LAYOUTS = ["layered", "timeline", "snake", "force"];
 
 /** Close the gaps that hidden nodes leave along one axis. */
@@ -17,7 +17,7 @@ function squeezed(values, widest) {
 function placeScene(scene, layout, room) {
   const placeOf = new Map(scene.layouts.node_ids.map((id, place) => [id, place]));
   const isWhole = scene.nodes.length === placeOf.size;
-  const [column, row] = [BOX.width + 36, BOX.height + 18];
+  const [column, row] = [BOX.width + 32, BOX.height + 18];
   let cells;
   if (layout === "snake") {
     const across = Math.max(Math.floor(room.width / column), Math.round((scene.nodes.length / 1.5) ** 0.5), 2);

@@ -19,7 +19,7 @@ function listing(title, rows, line, limit = MOST_LISTED) {
 const nodeLine = (node) => [thingCell("node", node.id), soft(duration(node.duration_ms))];
 
 function childLine(child) {
-  const name = child.child_run_id ? runLink(child.child_run_id) : [child.id, soft(" (its log is not loaded)")];
+  const name = child.child_run_id ? runLink(child.child_run_id, cut(child.child_run_id, 22)) : [child.id, soft(" (its log is not loaded)")];
   return [name, statusTag(child.status)];
 }
 
@@ -49,7 +49,7 @@ function runSummary() {
   return [
     html("h2", {}, "Summary of the whole run"),
     facts([
-      ["Nodes", [...grouped(nodes, (node) => node.kind)].map(([kind, members]) => `${number(members.length)} ${kind}`).join(", ")],
+      ["Nodes", [...grouped(nodes, (node) => node.kind)].map(([kind, members]) => `${kind}\u00a0${number(members.length)}`).join(", ")],
       ["Parent run", run.facts.parent_run_id && runLink(run.facts.parent_run_id)],
       ...fieldsOf(run.facts, ["started_at", "suite", "batch", "case_id", "seed"]),
       ["Took", duration(run.facts.wall_ms)], ["Critical path", duration(run.facts.observed_path_ms)],

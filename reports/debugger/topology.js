@@ -2,10 +2,20 @@
 
 /** What a container did, or how long a node took and could have taken. */
 function nodeSummary(node) {
-  const effort = [node.retries > 0 && `↻${node.retries}`, node.tool_errors > 0 && node.members > 0 && `✕${node.tool_errors}`];
-  if (!node.members) return joined(duration(node.duration_ms), node.slack_ms > 0 && `slack ${duration(node.slack_ms)}`, ...effort);
-  const calls = [node.model_calls > 1 && counted(node.model_calls, "step"), node.tool_calls && counted(node.tool_calls, "tool")];
-  return joined(...calls, node.tokens && `${compact(node.tokens)} tok`, ...effort) || duration(node.duration_ms);
+  const slack = node.slack_ms > 0 && `slack ${duration(node.slack_ms)}`;
+  if (!node.steps) return joined(duration(node.duration_ms), slack);
+  return joined(counted(node.steps, "step"), counted(node.tool_calls ?? 0, "tool"), node.tokens && `${compact(node.tokens)} tok`);
+}
+
+const troubles = (node) => [node.retries > 0 && `↻${node.retries}`, node.members > 0 && node.tool_errors > 0 && `✕${node.tool_errors}`];
+
+const textRuler = html("canvas").getContext("2d");
+
+/** Text cut to a width in pixels, since SVG has no ellipsis. */
+function fitted(text, width, font) {
+  textRuler.font = `${font} system-ui, sans-serif`;
+  const share = width / textRuler.measureText(text).width;
+  return share >= 1 ? text : cut(text, Math.max(Math.floor(text.length * share) - 1, 2));
 }
 
 /** The cause of the selected node's standing, else of the run's, once it has come about. */
@@ -39,8 +49,11 @@ class Topology {
     Object.assign(this, { selected, query: state.q });
   }
 
+  /** The whole graph if its shape can be made out; otherwise its root cause, or its beginning. */
   fitAtFirst() {
-    this.canvas.fit(0.55);
+    this.canvas.fit();
+    if (this.canvas.scale > 0.1) return;
+    this.canvas.fit(0.6);
     const start = run.nodes.get(causeNow(null)?.cause_node_id);
     const first = standIn(start, (node) => this.scene.shown.has(node.id)) ?? this.scene.nodes[0];
     if (first) this.canvas.reveal(this.placed.points.get(first.id));
@@ -56,7 +69,7 @@ class Topology {
       zoomControls(this.zoom, this.fit));
     fill(this.legend, !scene.nodes.length ? (run.nodes.size ? "The filters hide every node." : "This log records no nodes.") : joined(
       scene.nodes.some((node) => node.is_critical) ? "★ critical path of the whole run" : "No critical path: no timed work here",
-      run.causes.size > 0 && "⚑ root cause", "Δ changed", kinds.has("then") && "dashed: what began next",
+      run.causes.size > 0 && "⚑ root cause", "Δ changed", "↻ retries", kinds.has("then") && "dashed: what began next",
       kinds.has("contains") && "dotted: contains", layout === "timeline" && "long pauses are shortened",
       run.plainNodes.some((node) => node.members) ? "double-click opens a node" : "double-click collapses"));
     const { points, bendsOf, isDown } = (this.placed = placeScene(scene, layout, this.canvas.box()));
@@ -80,11 +93,13 @@ class Topology {
   box(node, { x, y }) {
     const [name, detail] = [svg("text", { x: 8, y: 18, class: "name" }), svg("text", { x: 8, y: 35 })];
     const [flag, tip] = [svg("text", { x: BOX.width, y: -4, class: "flag" }), svg("title")];
+    const marks = svg("text", { x: BOX.width - 6, y: 18, class: "marks" });
+    const distant = svg("text", { x: BOX.width / 2, y: 37, class: "distant" });
     const element = svg("g", {
       transform: `translate(${x - BOX.width / 2} ${y - BOX.height / 2})`, "data-node": node.id,
       onclick: () => selectNode(node.id), ondblclick: () => this.enter(node),
-    }, svg("rect", { ...BOX, rx: 6 }), name, detail, flag, tip);
-    return { node, element, name, detail, flag, tip };
+    }, svg("rect", { ...BOX, rx: 6 }), name, marks, detail, distant, flag, tip);
+    return { node, element, name, marks, detail, distant, flag, tip };
   }
 
   enter(node) {
@@ -109,13 +124,16 @@ class Topology {
         isChanged && "changed", roots.has(node.id) && "root", !matches(node.text) && "dim");
       // Figures are those of the whole run, so they wait until the node stands as it does at the head.
       const figures = status === run.statusOf(node, run.headSeq) && !(node.ended_at > now.time) && nodeSummary(node);
-      const text = joined(status !== "succeeded" && !(node.members && figures) && spaced(status), figures) || spaced(status);
+      const text = joined(status !== "succeeded" && !(node.steps && figures) && spaced(status), figures) || spaced(status);
       if (look + text === box.drawn) continue;
       box.drawn = look + text;
       const folded = this.scene.folded.get(node.id)?.length;
       box.element.setAttribute("class", look);
-      box.name.textContent = `${sign} ${cut(node.label, node.is_critical ? 18 : 20)}${node.is_critical ? " ★" : ""}`;
-      box.detail.textContent = cut(text, 31);
+      const marks = [...(figures ? troubles(node) : []), node.is_critical && "★"].filter(Boolean).join(" ");
+      box.name.textContent = fitted(`${sign} ${node.label}`, BOX.width - 18 - 9 * marks.length, "600 12.5px");
+      box.marks.textContent = marks;
+      box.detail.textContent = fitted(text, BOX.width - 12, "10.5px");
+      box.distant.textContent = `${sign}${node.is_critical ? "★" : ""}${isChanged ? "Δ" : ""}${roots.has(node.id) ? "⚑" : ""}`;
       box.flag.textContent = joined(isChanged && "Δ", roots.has(node.id) && "⚑ root cause", folded && `+${folded} collapsed`);
       box.tip.textContent = joined(node.label, node.kind, spaced(status), figures);
     }

@@ -28,7 +28,7 @@ const lookOf = (status) => LOOKS.get(status) ?? { tone: "plain", sign: "○" };
 const spaced = (name) => String(name).replaceAll("_", " ");
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const number = new Intl.NumberFormat("en-US").format;
-const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 }).format;
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 }).format;
 const counted = (count, noun) => `${number(count)} ${count === 1 ? noun : noun.replace(/([^ae])y$/, "$1ie") + "s"}`;
 const percent = (share) => `${Math.round(share * 100)}%`;
 const cut = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);

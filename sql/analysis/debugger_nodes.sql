@@ -148,6 +148,7 @@ with sums as (
         run_id,
         container_id as node_id,
         count(*) - 1 as members,
+        count(*) filter (where model_calls > 0 and node_id <> container_id) as steps,
         min(spans.started_at) as first_started_at,
         max(spans.ended_at) as last_ended_at,
         bool_or(path.position is not null) as is_critical,
@@ -173,7 +174,7 @@ select
     path.position as path_position,  -- Its place on `critical_path`.
     path.queued_ms,
     is_critical,  -- Whether it, or a node inside it, is on that path.
-    slack_ms, members, retries, model_calls, tool_calls, tool_errors, tokens
+    slack_ms, members, steps, retries, model_calls, tool_calls, tool_errors, tokens
 from nodes
 join sums using (run_id, node_id)
 left join debugger.node_spans as own using (run_id, node_id)

@@ -67,7 +67,9 @@ class Viewing(Origins):
             paths = [Path(path).expanduser().absolute() for path in watch]
             watcher = stack.enter_context(watching(paths, with_content=include_content)) if paths else None
             readers = Readers(_family, _verify, self._report)
-            run_server(application(Catalog(self.path, watcher, readers, with_content=include_content), access), listener)
+            run_server(
+                application(Catalog(self.path, watcher, readers, with_content=include_content), access), listener
+            )
 
     def _report(self, root: Path, suite: str | None, batch: str | None, baseline: str | None) -> bytes:
         from runlake.lake.commits import read_snapshot
@@ -85,7 +87,8 @@ def _family(origin: "Snapshot | Store", name: str, with_content: bool) -> Iterat
     with open_subject(origin, name, with_descendants=True) as subject:
         session, run = subject.session, subject.run
         below = """
-            select descendant_id from internal.descendants as below join raw.runs as child on descendant_id = child.run_id
+            select descendant_id from internal.descendants as below
+            join raw.runs as child on descendant_id = child.run_id
             where below.run_id = $1 order by parent_source_id <> $2, started_at, descendant_id
         """
         run_ids = [run.run_id, *session.column(below, [run.run_id, run.source_run_id])]

@@ -54,5 +54,10 @@ def serve(
     Example: runlake serve --watch logs/
     """
     open_lake(lake).serve(
-        watch=watch or [], host=host, port=port, token=token, allow_host=allow_host or [], include_content=include_content
+        watch=watch or [],
+        host=host,
+        port=port,
+        token=token,
+        allow_host=allow_host or [],
+        include_content=include_content,
     )

@@ -28,22 +28,31 @@ def scenes(document: Document) -> dict[str, Any]:
     key_ids = list(dict.fromkeys(node.get("batch_id", node["node_id"]) for node in document["key_nodes"]))
     if key_ids and key_ids != members["all"]:
         members["key"] = key_ids
+    heads = _chapter_heads(document["nodes"])
     return {
-        name: _scene(ids, [link for link in document["links"] if link["scene"] == name], [began[it] for it in ids])
+        name: _scene(ids, [link for link in document["links"] if link["scene"] == name], began, heads)
         for name, ids in members.items()
     }
 
 
-def _scene(ids: list[str], links: list[dict[str, Any]], starts: list[str | None]) -> dict[str, Any]:
+def _chapter_heads(nodes: list[dict[str, Any]]) -> set[str]:
+    """The containers just below the top, such as turns, if there are several. Each heads a column of its own."""
+    tops = {node["node_id"] for node in nodes if "parent_node_id" not in node}
+    heads = {node["node_id"] for node in nodes if node["members"] and node.get("parent_node_id") in tops}
+    return heads | tops if len(heads) > 1 and len(tops) == 1 else set()
+
+
+def _scene(ids: list[str], links: list[dict[str, Any]], began: dict[str, Any], heads: set[str]) -> dict[str, Any]:
     index = {node_id: place for place, node_id in enumerate(ids)}
     flows = (link for link in links if link.get("kind") not in ("loop", "waits_for"))
     ends = ((index.get(link["from_node_id"]), index.get(link["to_node_id"])) for link in flows)
     edges = sorted({(a, b) for a, b in ends if a is not None and b is not None and a != b})
-    times = [datetime.fromisoformat(start).timestamp() if start else None for start in starts]
+    times = [datetime.fromisoformat(start).timestamp() if start else None for start in map(began.get, ids)]
     order = _flow_order(edges, times)
     rank = {node: place for place, node in enumerate(order)}
     forward = sorted({(a, b) if rank[a] < rank[b] else (b, a) for a, b in edges})
-    layered, bends = _layered(order, forward)
+    firsts = {index[head] for head in heads & index.keys()}
+    layered, bends = _layered(order, [(a, b) for a, b in forward if b not in firsts], firsts)
     return {
         "node_ids": ids,
         "snake": order,
@@ -61,12 +70,14 @@ def _flow_order(edges: Edges, times: Sequence[float | None]) -> list[int]:
     graph: rustworkx.PyDiGraph[int, None] = rustworkx.PyDiGraph()
     graph.add_nodes_from(range(len(times)))
     graph.add_edges_from_no_data(edges)
-    knots = rustworkx.condensation(graph)
-    ordered = rustworkx.lexicographical_topological_sort(knots, key=lambda knot: f"{min(map(turn.__getitem__, knot)):09}")
+    knots: Any = rustworkx.condensation(graph)
+    ordered = rustworkx.lexicographical_topological_sort(
+        knots, key=lambda knot: f"{min(map(turn.__getitem__, knot)):09}"
+    )
     return [node for knot in ordered for node in sorted(knot, key=turn.__getitem__)]
 
 
-def _layered(order: list[int], edges: Edges) -> tuple[Places, dict[tuple[int, int], Places]]:
+def _layered(order: list[int], edges: Edges, firsts: set[int]) -> tuple[Places, dict[tuple[int, int], Places]]:
     """Each node's layer and place across it, by Sugiyama's method, and the bends of edges that cross layers."""
     depth = dict.fromkeys(order, 0)
     rank = {node: place for place, node in enumerate(order)}
@@ -76,9 +87,16 @@ def _layered(order: list[int], edges: Edges) -> tuple[Places, dict[tuple[int, in
     if sum(depth[b] - depth[a] - 1 for a, b in edges) > _MOST_BENDS:
         edges = [(a, b) for a, b in edges if depth[b] == depth[a] + 1]  # these alone give the same layers
     components = fast_sugiyama.from_edges(
-        edges, vertex_spacing=100, ranking_type="minimize" if refine else "up", transpose=refine, check_layout=False
+        edges,
+        vertex_spacing=100,
+        dummy_size=0.1,
+        ranking_type="minimize" if refine else "up",
+        transpose=refine,
+        check_layout=False,
     )
     real = {node for edge in edges for node in edge}
+    components += [([(node, (0, 0))], 0, 0, []) for node in firsts - real]
+    real |= firsts
     places: dict[int, tuple[float, float]] = {}
     bends: dict[tuple[int, int], Places] = {}
     offset = 0.0

@@ -48,7 +48,7 @@ def read_documents(session: Session, run_ids: Sequence[str], *, with_content: bo
         document["recorded"] = [row["name"] for row in document["recorded"]]
         document["with_content"] = with_content
         _settle_free_text(document["items"], with_content)
-        content = _content(session, run_id, 1, None, _MOST_CONTENT_CHARACTERS) if with_content else None
+        content = _content(session, run_id, 0, None, _MOST_CONTENT_CHARACTERS) if with_content else None
         _settle_details(document["events"], content)
     return documents
 

@@ -53,7 +53,8 @@ class Catalog:
             run
             for run in (entry.heading for entry in entries.values())
             if all(run.get(name) == value for name, value in wanted.items())
-            and text.lower() in " ".join([run["run_id"], run["case_id"], run["source"], *run["labels"].values()]).lower()
+            and text.lower()
+            in " ".join([run["run_id"], run["case_id"], run["source"], *run["labels"].values()]).lower()
         ]
         return sorted(found, key=lambda run: (run.get("started_at", ""), run["run_id"]), reverse=True)
 

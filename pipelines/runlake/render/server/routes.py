@@ -89,7 +89,9 @@ def application(catalog: Catalog, access: Access) -> ASGIApp:
 def _failure(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status = error.status_code
-        reason = f"There is nothing at {request.url.path}. Start at / or /api/status." if status == 404 else error.detail
+        reason = (
+            f"There is nothing at {request.url.path}. Start at / or /api/status." if status == 404 else error.detail
+        )
     elif isinstance(error, RunlakeError):
         status, reason = 404 if isinstance(error, NotFound) else 409, str(error)
     else:  # DuckDB's message could quote a log

@@ -44,7 +44,7 @@ class Watcher:
         self._loaded: dict[str, tuple[int, ...]] = {}
 
     def follow(self) -> None:
-        """An open run is read straight from its log. So a log that only grew can wait for a pause, and leave it the CPU."""
+        """An open run is read straight from its log. So loading a log that only grew can wait for a pause."""
         seen, changed_at, loaded_at = self._loaded, 0.0, time.monotonic()
         pause = POLL_SECONDS
         while not self.stopping.wait(pause):
@@ -70,12 +70,14 @@ class Watcher:
         for line in said:
             if line not in self.notices and not self.stopping.is_set():
                 notice(line)
-        self.notices, self.snapshot = said, read_snapshot(self.root)
-        self._recent.append(self.snapshot)
+        newest = read_snapshot(self.root)
+        if newest not in self._recent:
+            self._recent.append(newest)
         kept = {self.root / file.path for snapshot in self._recent for file in snapshot.files}
         old_records = sorted(self.root.glob("commits/*.json"))[:-_RECORDS_KEPT]
         for path in [*old_records, *(set(self.root.rglob("*.parquet")) - kept)]:
             path.unlink()
+        self.notices, self.snapshot = said, newest
 
     def _stamps(self) -> dict[str, tuple[int, ...]]:
         stamps, visited = {}, {os.path.realpath(self.root)}
@@ -83,7 +85,11 @@ class Watcher:
             if not path.is_dir():
                 stamps[str(path)] = stamp(str(path))
             for folder, subfolders, names in os.walk(path, followlinks=True):
-                if (real := os.path.realpath(folder)) in visited or Path(folder).name in (".git", ".venv", "node_modules"):
+                if (real := os.path.realpath(folder)) in visited or Path(folder).name in (
+                    ".git",
+                    ".venv",
+                    "node_modules",
+                ):
                     subfolders.clear()
                     continue
                 visited.add(real)
