@@ -32,8 +32,8 @@ function visibleScene() {
   for (const line of links) {
     const [from, to] = [standsFor.get(line.from_node_id), standsFor.get(line.to_node_id)];
     const isMoved = from !== line.from_node_id || to !== line.to_node_id;
-    const key = JSON.stringify([from, to]);
-    if (from && to && from !== to && !(lines.has(key) && isMoved)) lines.set(key, { ...line, from, to, isMoved });
+    const key = JSON.stringify([from, to, isMoved || line.kind]);
+    if (from && to && from !== to && !lines.has(key)) lines.set(key, { ...line, from, to, isMoved });
   }
   return { name, layouts, nodes, shown, lines: [...lines.values()], folded: grouped(foldedInto.values(), (id) => id) };
 }

@@ -120,7 +120,7 @@ def test_a_deadlock_shows_its_cycle_once_it_has_closed(browser, url_of):
     with visit(browser, url_of("deadlock-cycle")) as page:
         expect(page.locator("#cause")).to_contain_text("Nodes wait for each other")
         expect(page.locator(".node.root")).to_have_count(3)
-        expect(page.locator("[data-kind=waits_for]")).to_have_count(4)
+        expect(page.locator("[data-kind=waits_for]")).to_have_count(3)
         assert serious_accessibility_findings(page) == []
         page.locator("#slider").fill("11")
         expect(page.locator(".node.root")).to_have_count(0)
