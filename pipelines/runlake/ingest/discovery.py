@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import msgspec
 from runlake.errors import RunlakeError
 from runlake.lake.commits import is_lake
 from runlake.sources import logs_in, score_table
+from runlake.sources.agentprov.files import KEY_MARK, Bundle, Checks, envelope_of
 from runlake.sources.model import Log, file_fingerprint
 
 _TOOL_FOLDERS = {".git", ".venv", "__pycache__", "node_modules"}
@@ -41,13 +42,16 @@ def discover(
     read_before: Mapping[tuple[str, str], ReadLog],
     ignored: Iterable[Path],
     fields: Mapping[str, str],
+    checks: Callable[[], Checks] = Checks,
 ) -> Found:
-    """`read_before` holds the logs whose earlier reading would serve this load too."""
+    """`read_before` holds the logs whose earlier reading would serve this load too. `checks` is for bundles."""
     found = Found()
+    envelopes: set[str] = set()
 
     def is_unchanged(path: str, member: str, fingerprint: str) -> bool:
         earlier = read_before.get((path, member))
-        if earlier is None or earlier.fingerprint != fingerprint:
+        # A bundle that was read with a key need not be read again without one.
+        if earlier is None or fingerprint not in (earlier.fingerprint, earlier.fingerprint.partition(KEY_MARK)[0]):
             return False
         found.unchanged.append(earlier)
         return True
@@ -61,9 +65,13 @@ def discover(
         except (OSError, RunlakeError) as error:
             found.unreadable.append((Log("", path, status.st_size, fingerprint, ""), why_unreadable(error)))
             continue
+        if logs and isinstance(bundle := logs[0], Bundle):
+            logs = [bundle.checked_by(checks())]
+            envelopes.add(str(envelope_of(Path(path))))
         found.changed += [log for log in logs if not is_unchanged(log.path, log.member, log.fingerprint)]
         if not logs and not path.endswith(_DATABASE_COMPANIONS):
             found.unknown_files.append(path)
+    found.unknown_files = [path for path in found.unknown_files if path not in envelopes]
     return found
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -19,6 +20,8 @@ from runlake.lake.scopes import Scoped
 from runlake.lake.writing import discard, transact
 from runlake.notices import some
 from runlake.sources import score_table
+from runlake.sources.agentprov.files import NAME as BUNDLES
+from runlake.sources.agentprov.files import Checks
 from runlake.sources.model import Refusal
 
 
@@ -40,10 +43,12 @@ def load(
         raise RunlakeError(f'Both --label and --map set "{twice[0]}". Keep one of them.')
     if missing := [path for path in paths if not path.exists()]:
         raise NothingToLoad(f"There is no file or folder {missing[0]}. Check the path.")
+    key = _raw_key(pub_key) if pub_key else None
     loaded_at = datetime.now(UTC).replace(tzinfo=None)
     while True:
         task = Task(read_snapshot(root), [], dict(fields), with_content, loaded_at)
-        found = discover(paths, _reusable_readings(task), [root, *filter(None, [rules.file])], fields)
+        ignored = [root, *filter(None, [rules.file, pub_key])]
+        found = discover(paths, _reusable_readings(task), ignored, fields, cache(partial(_checks, task, key)))
         done = _read(msgspec.structs.replace(task, logs=found.changed), rules, progress)
         done.readings += [Reading(log, refusal=Refusal(reason)) for log, reason in found.unreadable]
         no_tables = [it for it in done.readings if it.log.source == score_table.NAME and not (it.runs or it.refusal)]
@@ -60,6 +65,23 @@ def load(
         else:
             loaded.commit = snapshot.commit
             return loaded
+
+
+def _raw_key(path: Path) -> bytes:
+    from runlake.dsse import read_public_key
+
+    return read_public_key(path).public_bytes_raw()
+
+
+def _checks(task: Task, key: bytes | None) -> Checks:
+    """A stored bundle that is written again keeps its signature and its content, whatever this load was given."""
+    if not any(file.source == BUNDLES for file in task.snapshot.of("runs")):
+        return Checks(key, with_content=task.with_content)
+    has_content = any(file.source == BUNDLES for file in task.snapshot.of("content"))
+    with Scoped(task.snapshot) as session:
+        query = "select first_hash from raw.runs join agentprov.bundles using (run_id) where signature = 'signed'"
+        signed = session.column(query) if task.with_content else []
+    return Checks(key, frozenset(signed), with_content=task.with_content or has_content)
 
 
 def _reusable_readings(task: Task) -> dict[tuple[str, str], ReadLog]:
