@@ -42,9 +42,11 @@ class Budget {
     const { nodes, depths, selected } = outline();
     this.depths = depths;
     const heat = (node) => most(this.measures.map((measure) => run.usageOf(node.id, measure, run.headSeq)?.share));
-    if (ofNodes.some((row) => row.cap != null)) nodes.sort((a, b) => heat(b) - heat(a) || 0);
+    if (isOutdated(this.element, run)) this.heats = new Map(run.plainNodes.map((node) => [node, heat(node)]));
+    if (ofNodes.some((row) => row.cap != null)) nodes.sort((a, b) => this.heats.get(b) - this.heats.get(a) || 0);
+    const isCapped = (measure) => ofNodes.some((row) => row.measure === measure && row.cap != null);
     this.list.show(this.measures.length ? nodes : [], {
-      columns: `minmax(8rem, 14rem) repeat(${this.measures.length || 1}, 1fr)`, selected,
+      columns: `minmax(8rem, 12rem) ${this.measures.map((it) => (isCapped(it) ? "2fr" : "1fr")).join(" ")}`, selected,
       headings: ["Node", ...this.measures.map((measure) => MEASURES[measure])],
       empty: this.measures.length ? "No node is here yet, or the filters hide them all." : "This log records no usage for any node.",
     });

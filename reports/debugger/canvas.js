@@ -3,12 +3,18 @@
 const SMALLEST_LEGIBLE_SCALE = 0.35;
 
 class Canvas {
-  constructor(label, onBackground) {
+  constructor(label, onBackground, onMove) {
+    this.onMove = onMove;
     this.layer = svg("g");
     const arrow = svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 8, markerHeight: 8,
       markerUnits: "userSpaceOnUse", orient: "auto" }, svg("path", { d: "M0 0L8 4L0 8z" }));
     this.element = svg("svg", { class: "canvas", tabindex: 0, role: "group", "aria-label": label }, arrow, this.layer);
     Object.assign(this, { x: 0, y: 0, scale: 1, bounds: { left: 0, top: 0, width: 1, height: 1 } });
+    this.room = { width: innerWidth, height: innerHeight };
+    new ResizeObserver(([{ contentRect }]) => {
+      this.room = contentRect;
+      onMove();
+    }).observe(this.element);
     this.element.addEventListener("wheel", (event) => {
       event.preventDefault();
       const { left, top } = this.box();
@@ -34,6 +40,13 @@ class Canvas {
     Object.assign(this, { x, y, scale });
     this.layer.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
     this.element.classList.toggle("far", scale < SMALLEST_LEGIBLE_SCALE);
+    this.onMove();
+  }
+
+  /** Whether text at a point could be seen. */
+  shows({ x, y }) {
+    const [left, top, margin] = [this.x + x * this.scale, this.y + y * this.scale, 120 * this.scale];
+    return this.scale > 0.08 && left > -margin && top > -margin && left < this.room.width + margin && top < this.room.height + margin;
   }
 
   zoom(factor, aboutX = this.box().width / 2, aboutY = this.box().height / 2) {

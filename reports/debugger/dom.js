@@ -32,6 +32,15 @@ function fill(element, ...children) {
   controls()[focused]?.focus({ preventScroll: true });
 }
 
+const drawnFrom = new WeakMap();
+
+/** Whether an element was last drawn from other values. Laying out again what has not changed slows the slider. */
+function isOutdated(element, ...values) {
+  const before = drawnFrom.get(element);
+  drawnFrom.set(element, values);
+  return !before || values.some((value, place) => value !== before[place]);
+}
+
 function grouped(rows, keyOf) {
   const groups = new Map();
   for (const row of rows) {

@@ -7,6 +7,7 @@ const currentView = () => VIEWS.get(state.view) ?? VIEWS.get("topology");
 
 function drawHeading() {
   const status = versionAt(run.tables.run_history, now.seq)?.status ?? (now.isLive ? run.facts.status : "not started");
+  if (!isOutdated(byId("title"), run, status, now.isLive)) return;
   document.title = `${run.id} · runlake`;
   fill(byId("title"), html("h1", {}, run.id), statusTag(status),
     run.facts.integrity !== "ok" && html("span", { class: "tag warn" }, "! the log ends in half a record"),
@@ -18,6 +19,7 @@ function drawHeading() {
 }
 
 function drawFilters() {
+  if (!isOutdated(byId("filters"), run, state.view, state.q, state.inside, state.hide, state.fold)) return;
   fill(byId("tabs"), [...VIEWS].map(([name, view]) =>
     action(capital(name), () => update({ view: name }), { role: "tab", "aria-selected": String(view === currentView()) })));
   if (byId("search").value !== state.q) byId("search").value = state.q;

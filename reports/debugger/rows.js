@@ -4,38 +4,46 @@ const ROW_HEIGHT = 26;
 
 class Rows {
   constructor(label, { cells, choose, marks }) {
-    Object.assign(this, { cells, choose, marks, rows: [] });
+    Object.assign(this, { cells, choose, marks, rows: [], top: 0, height: 0 });
     this.head = html("div", { class: "row head" });
     this.body = html("div", { class: "rows-body" });
     this.scroller = html("div", {
       class: "rows-scroller", tabindex: 0, role: "group", "aria-label": label,
-      onscroll: () => this.paint(), onkeydown: (event) => this.onKey(event),
+      onscroll: () => this.measure(), onkeydown: (event) => this.onKey(event),
     }, this.body);
     this.element = html("div", { class: "rows" }, this.head, this.scroller);
-    new ResizeObserver(() => this.paint()).observe(this.scroller);
+    new ResizeObserver(() => this.measure()).observe(this.scroller);
+  }
+
+  /** Asking for these makes the browser lay out the page, so they are kept between scrolls and resizes. */
+  measure() {
+    const { scrollTop: top, clientHeight: height } = this.scroller;
+    if (top === this.top && height === this.height) return;
+    Object.assign(this, { top, height });
+    this.paint();
   }
 
   /** `inSight` is scrolled to whenever it is another row than last time. */
   show(rows, { columns, headings, selected, inSight = selected, empty }) {
     Object.assign(this, { rows, selected, empty });
     this.element.style.setProperty("--columns", columns);
-    fill(this.head, headings.map((heading) => html("div", {}, heading)));
+    if (isOutdated(this.head, columns, headings.length, ...headings)) fill(this.head, headings.map((it) => html("div", {}, it)));
     this.body.style.height = rows.length ? `${rows.length * ROW_HEIGHT}px` : "";
     if (inSight !== this.inSight) this.scrollTo(rows.indexOf((this.inSight = inSight)));
     this.paint();
   }
 
   scrollTo(place) {
-    const { scrollTop, clientHeight } = this.scroller;
     const top = place * ROW_HEIGHT;
-    if (place < 0 || (top >= scrollTop && top + ROW_HEIGHT <= scrollTop + clientHeight)) return;
-    this.scroller.scrollTop = top - clientHeight / 2;
+    if (place < 0 || (top >= this.top && top + ROW_HEIGHT <= this.top + this.height)) return;
+    this.scroller.scrollTop = top - this.scroller.clientHeight / 2;
+    this.top = this.scroller.scrollTop;
   }
 
   paint() {
     if (!this.element.isConnected) return;
-    const first = Math.max(Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - 2, 0);
-    const inSight = this.rows.slice(first, first + Math.ceil(this.scroller.clientHeight / ROW_HEIGHT) + 5);
+    const first = Math.max(Math.floor(this.top / ROW_HEIGHT) - 1, 0);
+    const inSight = this.rows.slice(first, first + Math.ceil(this.height / ROW_HEIGHT) + 3);
     const drawn = inSight.map((row, offset) => html("div", {
       class: classes("row", row === this.selected && "selected", this.marks?.(row)),
       "aria-current": row === this.selected && "true",

@@ -17,6 +17,7 @@ function listing(title, rows, line, limit = MOST_LISTED) {
 }
 
 const nodeLine = (node) => [thingCell("node", node.id), soft(duration(node.duration_ms))];
+const timedLine = (node) => [nodeLink(node.id), soft(duration(node.duration_ms))];
 
 function childLine(child) {
   const name = child.child_run_id ? runLink(child.child_run_id, cut(child.child_run_id, 22)) : [child.id, soft(" (its log is not loaded)")];
@@ -57,13 +58,13 @@ function runSummary() {
       ...fieldsOf(run.facts, ["queued_ms", "retries", "tool_calls", "tool_errors", "tests_failed", "tokens", "input_tokens",
         "cached_input_tokens", "output_tokens", "cost_usd", ...totals]),
     ]),
-    listing("Failed", nodes.filter((node) => lookOf(run.statusOf(node, run.headSeq)).sign === "✕"), nodeLine, 10),
+    listing("Failed", nodes.filter((node) => lookOf(run.statusOf(node, run.headSeq)).sign === "✕"), timedLine, 10),
     listing("Retried", nodes.filter((node) => node.retries > 0 && !node.members), (node) => [nodeLink(node.id), soft(`↻${node.retries}`)], 10),
     listing("Child runs", atHead("child_run"), childLine),
-    listing("Slowest steps", slowest, nodeLine),
+    listing("Slowest steps", slowest, timedLine),
     listing("Most used tools", run.tables.tools, (it) => [it.tool, soft(joined(counted(it.calls, "call"), it.errors && `${it.errors} failed`))], 5),
     listing("Files changed", files, ([name, changes]) => [link(name, () => selectItem(changes[0])), soft(counted(changes.length, "change"))]),
-    listing("Critical path", path, nodeLine),
+    listing("Critical path", path, timedLine),
     note(run.tables.with_content ? "This page holds content from the log." : "Content and error texts are left out. --include-content adds them."),
     note("Keys: 1–5 views · / search · [ ] step · { } step to a change · L live · arrows move · Enter open · C collapse · + − 0 zoom · Esc clear"),
   ];

@@ -26,7 +26,7 @@ function causeNow(nodeId) {
 
 class Topology {
   constructor() {
-    this.canvas = new Canvas("Graph of the run. Arrow keys move between nodes.", () => selectNode(null));
+    this.canvas = new Canvas("Graph of the run. Arrow keys move between nodes.", () => selectNode(null), () => this.write());
     this.canvas.element.addEventListener("keydown", (event) => this.onKey(event));
     this.tools = html("div", { class: "bar" });
     this.legend = html("div", { class: "legend" });
@@ -99,7 +99,7 @@ class Topology {
       transform: `translate(${x - BOX.width / 2} ${y - BOX.height / 2})`, "data-node": node.id,
       onclick: () => selectNode(node.id), ondblclick: () => this.enter(node),
     }, svg("rect", { ...BOX, rx: 6 }), name, marks, detail, distant, flag, tip);
-    return { node, element, name, marks, detail, distant, flag, tip };
+    return { node, point: { x, y }, element, name, marks, detail, distant, flag, tip };
   }
 
   enter(node) {
@@ -117,31 +117,41 @@ class Topology {
     for (const box of this.boxes) {
       const { node } = box;
       const status = statusNow(node);
-      const { tone, sign } = lookOf(status);
+      const { tone } = lookOf(status);
       const isChanged = now.changed.nodes.has(node.id);
       if (!status) absent.add(node.id);
       const look = classes("node", tone, !status && "absent", node.is_critical && "critical", node === selected && "selected",
         isChanged && "changed", roots.has(node.id) && "root", !matches(node.text) && "dim");
       // Figures are those of the whole run, so they wait until the node stands as it does at the head.
-      const figures = status === run.statusOf(node, run.headSeq) && !(node.ended_at > now.time) && nodeSummary(node);
-      const text = joined(status !== "succeeded" && !(node.steps && figures) && spaced(status), figures) || spaced(status);
-      if (look + text === box.drawn) continue;
-      box.drawn = look + text;
-      const folded = this.scene.folded.get(node.id)?.length;
-      box.element.setAttribute("class", look);
-      const marks = [...(figures ? troubles(node) : []), node.is_critical && "★"].filter(Boolean).join(" ");
-      box.name.textContent = fitted(`${sign} ${node.label}`, BOX.width - 18 - 9 * marks.length, "600 12.5px");
-      box.marks.textContent = marks;
-      box.detail.textContent = fitted(text, BOX.width - 12, "10.5px");
-      box.distant.textContent = `${sign}${node.is_critical ? "★" : ""}${isChanged ? "Δ" : ""}${roots.has(node.id) ? "⚑" : ""}`;
-      box.flag.textContent = joined(isChanged && "Δ", roots.has(node.id) && "⚑ root cause", folded && `+${folded} collapsed`);
-      box.tip.textContent = joined(node.label, node.kind, spaced(status), figures);
+      const isSettled = status === run.statusOf(node, run.headSeq) && !(node.ended_at > now.time);
+      if (look !== box.look) box.element.setAttribute("class", (box.look = look));
+      box.standing = [status, isSettled, isChanged, roots.has(node.id)];
     }
+    this.write();
     for (const line of this.lines) {
       const isAbsent = line.since_seq > now.seq || absent.has(line.from) || absent.has(line.to);
       const isNear = line.from === selected?.id || line.to === selected?.id;
       const look = classes(line.base, isAbsent && "absent", isNear && "near", chain.has(line.from) && chain.has(line.to) && "blame");
       if (look !== line.drawn) line.element.setAttribute("class", (line.drawn = look));
+    }
+  }
+
+  /** Text is what costs in a large graph, so only the nodes in sight get theirs. */
+  write() {
+    for (const box of this.boxes ?? []) {
+      if (!box.standing || !this.canvas.shows(box.point) || !isOutdated(box, ...box.standing)) continue;
+      const [{ node }, [status, isSettled, isChanged, isRoot]] = [box, box.standing];
+      const { sign } = lookOf(status);
+      const figures = isSettled && nodeSummary(node);
+      const text = joined(status !== "succeeded" && !(node.steps && figures) && spaced(status), figures) || spaced(status);
+      const marks = [...(figures ? troubles(node) : []), node.is_critical && "★"].filter(Boolean).join(" ");
+      const folded = this.scene.folded.get(node.id)?.length;
+      box.name.textContent = fitted(`${sign} ${node.label}`, BOX.width - 18 - 9 * marks.length, "600 12.5px");
+      box.marks.textContent = marks;
+      box.detail.textContent = fitted(text, BOX.width - 12, "10.5px");
+      box.distant.textContent = [sign, node.is_critical && "★", isChanged && "Δ", isRoot && "⚑"].filter(Boolean).join("");
+      box.flag.textContent = joined(isChanged && "Δ", isRoot && "⚑ root cause", folded && `+${folded} collapsed`);
+      box.tip.textContent = joined(node.label, node.kind, spaced(status), figures);
     }
   }
 

@@ -60,7 +60,7 @@ class Trace {
       lacking.length > 0 && `This log records no ${lacking.map((it) => `${it}s`).join(", no ")}`));
     const selected = items.find((item) => itemKey(item.kind, item.id) === state.item);
     this.list.show(items, {
-      columns: `minmax(6rem, 10rem) minmax(6rem, ${name === "attempt" ? 8 : 14}rem) 6.5rem ${"minmax(3rem, 5.5rem) ".repeat(this.fields.length)} minmax(8rem, 1fr)`,
+      columns: `minmax(6rem, 10rem) minmax(6rem, ${["attempt", "lease"].includes(name) ? 7 : 14}rem) 6.5rem ${"minmax(3rem, 5.5rem) ".repeat(this.fields.length)} minmax(8rem, 1fr)`,
       headings: ["Node", "What", "Status", ...this.fields.map(fieldTitle), this.hasTimes && this.axis.ruler()],
       selected, inSight: selected ?? items.find((item) => item.node_id === state.node),
       empty: held.length ? "None yet, or the filters hide them all." : "This log records no attempts or calls.",

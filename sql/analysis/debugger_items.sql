@@ -172,6 +172,11 @@ links (run_id, cause_kind, cause_id, relation, kind, id, seq) as (
     union all
     select run_id, 'node', owner_node_id, 'holds up', 'node', node_id, from_seq from wait_history
     union all
+    select run_id, 'node', chain[2], 'holds up', 'node', node_id, since_seq
+    from root_causes
+    semi join (select * from nodes where status = 'pending') using (run_id, node_id)
+    anti join waits using (run_id, node_id)
+    union all
     select run_id, 'attempt', lag(id) over tries, 'retried as', kind, id, seq
     from items
     where kind = 'attempt'

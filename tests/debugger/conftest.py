@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 import pytest
 from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 class Server:

@@ -68,7 +68,12 @@ class Catalog:
     def document(self, run_id: str) -> Document:
         """The run as its log has it now."""
         entry = self.find(run_id)
-        return self._document_at(entry.snapshot, entry.name, stamp(entry.path))
+        under_way, this = self.watcher.run_readers if self.watcher else set(), object()
+        under_way.add(this)
+        try:
+            return self._document_at(entry.snapshot, entry.name, stamp(entry.path))
+        finally:
+            under_way.remove(this)
 
     def events(self, run_id: str, first: int, limit: int) -> list[Row]:
         entry = self.find(run_id)

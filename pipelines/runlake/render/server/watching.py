@@ -18,7 +18,7 @@ from runlake.notices import notice
 POLL_SECONDS = 0.1
 _SNAPSHOTS_KEPT = 8  # for requests that are still reading an earlier one
 _RECORDS_KEPT = 48  # enough to reach back from each of those to a record that lists every file
-_LONGEST_LAG_SECONDS = 5.0
+_LONGEST_LAG_SECONDS = 10.0
 _QUIET_SECONDS = 0.7
 
 
@@ -38,6 +38,7 @@ class Watcher:
         self.snapshot = Snapshot(root)
         self.notices: list[str] = []  # what the last load had to say
         self.list_readers = 0  # pages that show the run list, which only a load can bring up to date
+        self.run_readers: set[object] = set()  # reads under way, which a load would slow
         self.stopping = threading.Event()
         self._flags = ["--include-content"] if with_content else []
         self._recent: deque[Snapshot] = deque(maxlen=_SNAPSHOTS_KEPT)
@@ -53,7 +54,8 @@ class Watcher:
             pause = max(POLL_SECONDS, 5 * (time.monotonic() - began))
             if stamps != seen:
                 seen, changed_at = stamps, began
-            is_due = began - changed_at > _QUIET_SECONDS or began - loaded_at > _LONGEST_LAG_SECONDS
+            is_calm = began - changed_at > _QUIET_SECONDS and not self.run_readers
+            is_due = is_calm or began - loaded_at > _LONGEST_LAG_SECONDS
             if stamps != self._loaded and (is_due or self.list_readers or stamps.keys() != self._loaded.keys()):
                 try:
                     self.load()
