@@ -52,7 +52,9 @@ class Topology {
   /** The whole graph if its shape can be made out; otherwise its root cause, or its beginning. */
   fitAtFirst() {
     this.canvas.fit();
-    if (this.canvas.scale > 0.1) return;
+    const { scale, bounds } = this.canvas;
+    const isThread = Math.min(bounds.width, bounds.height) * scale < 60;
+    if (scale > 0.1 || !(isThread || causeNow(null))) return;
     this.canvas.fit(0.6);
     const start = run.nodes.get(causeNow(null)?.cause_node_id);
     const first = standIn(start, (node) => this.scene.shown.has(node.id)) ?? this.scene.nodes[0];

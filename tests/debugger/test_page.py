@@ -182,3 +182,26 @@ def test_a_run_without_a_graph_says_what_it_lacks(browser, lake, store, tmp_path
         for view in VIEWS:
             show(page, view)
             expect(page.locator("#view")).to_contain_text("records no")
+
+
+def test_a_cycle_of_parent_links_hangs_nothing(browser, lake, store, tmp_path):
+    spans = [
+        {
+            "traceId": "ab" * 16,
+            "spanId": f"{own:016x}",
+            "parentSpanId": f"{own % 3 + 1:016x}",
+            "name": "execute_tool grep",
+            "startTimeUnixNano": str(1_800_000_000 * 10**9 + own * 10**6),
+            "endTimeUnixNano": str(1_800_000_001 * 10**9),
+            "attributes": [{"key": "gen_ai.operation.name", "value": {"stringValue": "execute_tool"}}],
+        }
+        for own in (1, 2, 3)
+    ]
+    (store / "trace.json").write_text(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}))
+    lake("ingest", store)
+    lake("view", "ab" * 16, "-o", "page.html")
+    with visit(browser, (tmp_path / "page.html").as_uri()) as page:
+        expect(page.locator(".node")).to_have_count(3)
+        page.locator(".node").first.dblclick()
+        show(page, "Timeline")
+        expect(rows(page).first).to_be_visible()
