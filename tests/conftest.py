@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from support.commands import LakeCommands
+from support.commands import LakeCommands, runlake
 from support.corpus import GRAPHRUN
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -50,3 +50,11 @@ def browser():
 
     with chromium() as launched:
         yield launched
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder of `runlake demo`. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("demo")
+    runlake("demo", folder, expect=0)
+    return folder

@@ -126,9 +126,6 @@ select
 from trials
 left join internal.families as family using (run_id);
 
--- One row per sign that a trial is missing: a child run whose parent's log is not in the lake, or a log that is short of
--- its own plan in a batch that has no other.
+-- One row per child run whose parent's log is not in the lake, so that a trial is missing.
 create view internal.orphans as
-select run_id, suite, batch from runs anti join internal.parents using (run_id) where role = 'child'
-union
-select parse_filename(path), suite, batch from internal.absent_runs anti join internal.plan using (batch);
+select run_id, suite, batch from runs anti join internal.parents using (run_id) where role = 'child';

@@ -102,7 +102,7 @@ def test_the_api_gives_what_the_commands_print(loaded):
         lake.diff("run-41", from_seq=2, to_seq=9) == loaded("diff", "run-41", "--from-seq", "2", "--to-seq", "9").json
     )
     assert lake.eval_all().answers == [lake.eval("run-41")] == [json.loads(loaded("eval", "--all").stdout)]
-    assert lake.sql("select tokens from run_metrics where run_id = ?", ["run-41"]).fetchall() == [(100,)]
+    assert lake.query("select tokens from run_metrics where run_id = ?", ["run-41"]).fetchall() == [(100,)]
 
 
 def test_a_closed_pipe_is_no_error(loaded):

@@ -57,9 +57,9 @@ def test_all_401_benchmark_reports(lake, tmp_path):
 
 
 def test_every_record_is_rebuilt_from_a_lake_with_content(corpus_lake_with_content):
-    lake = Lake(corpus_lake_with_content.path)
+    lake = Lake(corpus_lake_with_content.path, include_content=True)
     stored = {
-        table: lake.sql(f"from raw.{table} order by run_id, seq", include_content=True).fetchall()
+        table: lake.query(f"from raw.{table} order by run_id, seq").fetchall()
         for table in ("events", "changes", "content")
     }
     rebuilt = 0

@@ -14,6 +14,7 @@ from runlake.gates.evidence import Choice
 from runlake.gates.gate import judge
 from runlake.gates.model import Case, Cell
 from runlake.gates.settings import Settings
+from runlake.lake.project import Project
 from support.scores import load_successes
 
 
@@ -38,7 +39,7 @@ def arm(name, successes, seeds, tokens=None):
 
 
 def gate(before, after):
-    no_lake = SimpleNamespace(snapshot=None)
+    no_lake = SimpleNamespace(snapshot=None, project=Project)
     return judge(no_lake, Settings(baseline="a"), Choice("default", None, None, []), (after, before))
 
 

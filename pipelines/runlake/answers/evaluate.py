@@ -8,7 +8,7 @@ from runlake.errors import RunlakeError, suggestion
 from runlake.gates.thresholds import Bounds
 from runlake.gates.verdict import Verdict, worst
 from runlake.ingest.parts import derive
-from runlake.lake.scopes import Scoped
+from runlake.lake.scopes import Cut, Scoped
 from runlake.lake.session import Row
 from runlake.notices import counted, notice, some
 
@@ -23,6 +23,8 @@ class Evaluations(NamedTuple):
 def evaluate(subject: Subject, thresholds: Mapping[str, Bounds] | None) -> Answer:
     if not subject.is_stored:
         derive(subject.session)
+    elif subject.session.project().metric_files:
+        subject.session.narrow([Cut(subject.run.run_id)])
     (row,) = subject.session.rows("from cc.evaluations where run_id = ?", [subject.run.run_id])
     if row["status"] is None:
         raise RunlakeError(f'Run "{row["run_id"]}" has no snapshot yet, so there is nothing to measure.')

@@ -31,7 +31,7 @@ def open_subject(origin: Snapshot | Store, name: str, *, with_descendants: bool 
     else:
         with Scoped(origin, content=True) as session:
             stored = RunRow(**session.find_run(name))
-            grown = live.if_grown(stored)
+            grown = None if origin.is_earlier else live.if_grown(stored)
             if grown is None:
                 _say_if_torn(stored)
                 yield Subject(session, stored)

@@ -27,15 +27,15 @@ class Lake(
     Graph,
     Trust,
 ):
-    """A folder of Parquet files and commit records. Each call reads its newest commit.
+    """A folder of Parquet files and commit records. It stays at the commit that it was opened at (the newest, or
+    `at`) until `refresh()` or a change of its own. It need not exist before the first `ingest`.
 
-    Without a path it is `$RUNLAKE_LAKE`, else the lake named in `runlake.toml`, else `./lake`.
+    Without a path it is `$RUNLAKE_LAKE`, else the lake named in `runlake.toml`, else `./lake`. `config` replaces
+    `./runlake.toml`.
     """
 
 
-def open(path: PathLike | None = None, *, config: PathLike | None = None) -> Lake:
-    """The lake at a path. It need not exist before the first `ingest`. `config` replaces `./runlake.toml`."""
-    return Lake(path, config=config)
+open = Lake
 
 
 def demo(folder: PathLike = "runlake-demo") -> "Gate":

@@ -1,13 +1,15 @@
-"""Which lake is meant."""
+"""Which lake is meant, and which of its commits."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from runlake.errors import RunlakeError
-from runlake.lake.commits import Snapshot, read_snapshot
-from runlake.lake.prices import PriceRow, use_prices
+from runlake.lake.commits import Snapshot, newest_commit, read_snapshot
+from runlake.lake.project import Project, use_project
 
 if TYPE_CHECKING:
     from runlake.nightly.config import Config
@@ -16,18 +18,20 @@ PathLike = str | os.PathLike[str]
 
 
 class LakeBase:
-    def __init__(self, path: PathLike | None = None, *, config: PathLike | None = None) -> None:
+    def __init__(self, path: PathLike | None = None, *, at: int | None = None, config: PathLike | None = None) -> None:
         here = Path("runlake.toml")
         self.config_file = Path(config).absolute() if config else here.absolute() if here.is_file() else None
         named = path or os.environ.get("RUNLAKE_LAKE") or (self.config_file and self.config.lake)
         if "://" in str(named):
             raise RunlakeError(f"A lake is a local folder, and {named} is an address. Give a path.")
-        self._is_named = bool(named)
+        self._is_named = bool(named) or at is not None
+        self._at = at
         self.path = Path(named or "lake").expanduser().absolute()
-        self._use_prices()
+        self.commit = newest_commit(self.path) if at is None else at
+        self._use_project()
 
     def __repr__(self) -> str:
-        return f"Lake({str(self.path)!r})"
+        return f"Lake({str(self.path)!r}, {f'at commit {self.commit}' if self.commit else 'empty'})"
 
     @cached_property
     def config(self) -> "Config":
@@ -36,18 +40,40 @@ class LakeBase:
 
         return read_config(self.config_file) if self.config_file else Config()
 
-    def _use_prices(self) -> None:
-        """From here on, sessions price calls by this lake's runlake.toml. It is read only if one needs a cost."""
-        use_prices(self._prices)
-
-    def _prices(self) -> list[PriceRow]:
-        prices = self.config.prices if self.config_file else {}
-        return [(model, it.input, it.output, it.cached_input, it.cache_write) for model, it in prices.items()]
+    def refresh(self) -> Self:
+        """Move on to the newest commit, and read `runlake.toml` again. Tables that were handed out stay as they are."""
+        self._at, self.commit = None, newest_commit(self.path)
+        for name in [name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)]:
+            delattr(self, name)
+        return self
 
     def snapshot(self) -> Snapshot:
-        """The newest commit."""
-        self._use_prices()
-        snapshot = read_snapshot(self.path)
-        if not snapshot.commit:
+        """The commit that this lake is open at."""
+        self._use_project()
+        if not self.commit and self._at is None:
+            self.commit = newest_commit(self.path)
+        if not newest_commit(self.path):
             raise RunlakeError(f"There is no lake at {self.path}. Make one with `runlake ingest PATH`, or use --lake.")
-        return snapshot
+        return read_snapshot(self.path, self.commit, is_earlier=self._at is not None)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """A change applies to the newest commit, and the lake is then open at its result."""
+        if self._at is not None:
+            raise RunlakeError(f"The lake is open at commit {self._at}, which cannot change. Call refresh() first.")
+        self._use_project()
+        try:
+            yield
+        finally:
+            self.refresh()
+
+    def _use_project(self) -> None:
+        use_project(lambda: self._project)
+
+    @cached_property
+    def _project(self) -> Project:
+        if not self.config_file:
+            return Project()
+        from runlake.nightly.config import read_project
+
+        return read_project(self.config, self.config_file.parent)

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-import msgspec
-
 from runlake.api.base import LakeBase, PathLike
 from runlake.errors import RunlakeError
 from runlake.lake.commits import read_snapshot
@@ -13,7 +11,6 @@ from runlake.lake.scopes import Scoped
 from runlake.notices import notice
 
 if TYPE_CHECKING:
-    from runlake.gates.evidence import Choice
     from runlake.gates.model import Expectation, Gate
     from runlake.gates.settings import Settings
     from runlake.gates.thresholds import ThresholdsInput
@@ -45,7 +42,6 @@ class Gating(LakeBase):
         settings = self._settings(options)
         with Scoped(self.snapshot()) as session:
             choice = choose(session, settings)
-            settings = _with_logged_plan(session, settings, choice)
             return judge(session, settings, choice, open_arms(session, settings, choice))
 
     def suite_report(self, **options: Unpack[GateOptions]) -> "tuple[dict[str, Any], Gate]":
@@ -57,7 +53,6 @@ class Gating(LakeBase):
         settings = self._settings(options)
         with Scoped(self.snapshot()) as session:
             choice = choose(session, settings)
-            settings = _with_logged_plan(session, settings, choice)
             arms = open_arms(session, settings, choice)
             gate = judge(session, settings, choice, arms, given_checks=pairing_checks(arms[0]), upstream_suite=True)
             return suite_report(arms[0], choice.suite, settings, gate.checks), gate
@@ -74,7 +69,7 @@ class Gating(LakeBase):
         if gate is not None and any(value is not None for value in options.values()):
             raise RunlakeError("--gate renders a verdict as it stands. Leave out the flags that would judge anew.")
         judged = self.gate(**options) if gate is None else gate if isinstance(gate, Gate) else read_gate(Path(gate))
-        self._use_prices()
+        self._use_project()
         commit = judged.provenance.lake_commit
         snapshot = read_snapshot(self.path, commit) if 0 < commit <= read_snapshot(self.path).commit else None
         write_file(Path(output), release_report(judged, snapshot))
@@ -105,9 +100,10 @@ class Gating(LakeBase):
 
         if not self.config_file:
             raise RunlakeError("There is no runlake.toml here. Name one, or see docs/nightly.md for what goes in it.")
-        self._use_prices()
+        self._use_project()
         clear_outputs(self.config)
-        gate = run_night(self.path, self.config, self.config.settings(**options), label or {}, progress)
+        with self._changing():
+            gate = run_night(self.path, self.config, self.config.settings(**options), label or {}, progress)
         if sign:
             write_attestation(self.config, gate, Path(sign))
         return gate
@@ -120,20 +116,3 @@ class Gating(LakeBase):
             notice(f'runlake.toml describes suite "{config.suite}", so its plan, thresholds and waivers do not apply.')
             config = Config()
         return config.settings(**options)
-
-
-def _with_logged_plan(session: Scoped, settings: "Settings", choice: "Choice") -> "Settings":
-    """If the user gave no plan and the batch's logs are short of their own, theirs is the gate's."""
-    from runlake.gates.settings import Plan
-
-    if settings.plan.rows() or not choice.batch or "inspect" not in session.sources:
-        return settings
-    query = """
-        with absent as (select case_id from internal.absent_runs where suite = $1 and batch = $2)
-        select case_id from absent
-        union
-        select case_id from trials where suite = $1 and batch = $2 and not is_control and exists (from absent)
-        order by case_id
-    """
-    cases = session.column(query, [choice.suite, choice.batch["batch"]])
-    return msgspec.structs.replace(settings, plan=Plan(cases))

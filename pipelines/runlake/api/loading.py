@@ -35,20 +35,21 @@ class Loading(LakeBase):
         rules = LabelRules(label, label_from, Path(labels) if labels else None)
         inventory = Trust.skills(*skills, trust=trust) if skills else []
         folders = [Path(path).expanduser() for path in paths]
-        loaded = load(
-            self.path,
-            folders,
-            rules,
-            map or {},
-            with_content=include_content,
-            pub_key=Path(pub_key) if pub_key else None,
-            progress=progress,
-        )
-        report_load(loaded, map or {})
-        if inventory:
-            from runlake.ingest.skills import store_inventory
+        with self._changing():
+            loaded = load(
+                self.path,
+                folders,
+                rules,
+                map or {},
+                with_content=include_content,
+                pub_key=Path(pub_key) if pub_key else None,
+                progress=progress,
+            )
+            report_load(loaded, map or {})
+            if inventory:
+                from runlake.ingest.skills import store_inventory
 
-            loaded.commit = store_inventory(self.path, inventory, loaded.began_at, rules.fixed)
+                loaded.commit = store_inventory(self.path, inventory, loaded.began_at, rules.fixed)
         return loaded
 
     def label(
@@ -69,7 +70,10 @@ class Loading(LakeBase):
 
         rules = LabelRules(label, label_from, Path(labels) if labels else None)
         selectors = Selectors(runs, suite, batch)
-        return transact(self.snapshot().root, "label", lambda it: relabel(it, selectors, rules, unset, every=all))[1]
+        with self._changing():
+            return transact(self.snapshot().root, "label", lambda it: relabel(it, selectors, rules, unset, every=all))[
+                1
+            ]
 
     def forget(
         self, *runs: str, suite: str | None = None, batch: str | None = None, rejects: bool = False, yes: bool = False
@@ -80,4 +84,5 @@ class Loading(LakeBase):
 
         selectors = Selectors(runs, suite, batch)
         root = self.snapshot().root
-        return transact(root, "forget", lambda it: forget(it, selectors, only_rejects=rejects, apply=yes))[1]
+        with self._changing():
+            return transact(root, "forget", lambda it: forget(it, selectors, only_rejects=rejects, apply=yes))[1]

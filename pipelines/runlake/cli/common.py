@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
@@ -28,8 +28,30 @@ LakeOption = Annotated[
         metavar="PATH", callback=not_empty, help="The lake. Default: $RUNLAKE_LAKE, else runlake.toml's, else ./lake."
     ),
 ]
-SuiteOption = Annotated[str | None, typer.Option(metavar="NAME", callback=not_empty, help="Only this suite.")]
-BatchOption = Annotated[str | None, typer.Option(metavar="NAME", callback=not_empty, help="Only this batch.")]
+
+
+def completing(column: str) -> Callable[[typer.Context, str], list[str]]:
+    """Shell completion from the lake: the values of a column of `runs`, newest first."""
+
+    def complete(context: typer.Context, incomplete: str) -> list[str]:
+        query = f"select {column} from runs where starts_with({column}, ?) group by 1 order by max(started_at) desc limit 200"
+        try:
+            return [value for (value,) in open_lake(context.params.get("lake")).query(query, [incomplete]).fetchall()]
+        except (OSError, RunlakeError):
+            return []
+
+    return complete
+
+
+SuiteOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", callback=not_empty, autocompletion=completing("suite"), help="Only this suite."),
+]
+BatchOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", callback=not_empty, autocompletion=completing("batch"), help="Only this batch."),
+]
+AtOption = Annotated[int | None, typer.Option(metavar="COMMIT", help="Answer from this earlier commit of the lake.")]
 OutputOption = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")]
 TrustOption = Annotated[
     list[str] | None,
@@ -42,10 +64,10 @@ ShowContentOption = Annotated[
 ]
 
 
-def open_lake(path: str | None, config: str | None = None) -> "Lake":
+def open_lake(path: str | None, config: str | None = None, **options: Any) -> "Lake":
     from runlake.api import Lake  # late, so that --help does not wait for DuckDB
 
-    return Lake(path, config=config)
+    return Lake(path, config=config, **options)
 
 
 def pairs(flag: str, values: list[str] | None) -> dict[str, str]:

@@ -3,15 +3,17 @@
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from runlake.cli.common import (
+    AtOption,
     BatchOption,
     LakeOption,
     OutputOption,
     SuiteOption,
+    completing,
     exit_with,
     not_empty,
     open_lake,
@@ -36,12 +38,17 @@ class GateFormat(StrEnum):
     cc_suite = "cc-suite"
 
 
-def _text(metavar: str, help: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar=metavar, callback=not_empty, help=help)  # type: ignore[no-any-return]
+def _text(metavar: str, help: str, **options: Any) -> Any:
+    return typer.Option(metavar=metavar, callback=not_empty, help=help, **options)
 
 
-Batch = Annotated[str | None, _text("NAME", "The batch to judge. Default: the newest.")]
-Baseline = Annotated[str | None, _text("BATCH", "Test for a regression from this batch, or from `previous`.")]
+Batch = Annotated[
+    str | None, _text("NAME", "The batch to judge. Default: the newest.", autocompletion=completing("batch"))
+]
+Baseline = Annotated[
+    str | None,
+    _text("BATCH", "Test for a regression from this batch, or from `previous`.", autocompletion=completing("batch")),
+]
 Thresholds = Annotated[str | None, _text("JSON|@FILE", "Limits on metrics.")]
 Cases = Annotated[str | None, _text("A,B,...", "The planned cases.")]
 Seeds = Annotated[str | None, _text("N|A,B,...", "How many seeds are planned for each case, or which.")]
@@ -74,6 +81,7 @@ def gate(
     to: OutputOption = None,
     sign: Sign = None,
     config: ConfigOption = None,
+    at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Judge a batch: exit 0 if it passes, 2 if it fails, 3 if the evidence cannot tell.
@@ -88,16 +96,16 @@ def gate(
     if sign and form != GateFormat.json:
         raise RunlakeError("--sign signs the gate's JSON. Leave out --format.")
     if form == GateFormat.cc_suite:
-        report, judged = open_lake(lake, config).suite_report(**_options(context))
+        report, judged = open_lake(lake, config, at=at).suite_report(**_options(context))
         data = printed(report)
     else:
-        judged = open_lake(lake, config).gate(**_options(context))
+        judged = open_lake(lake, config, at=at).gate(**_options(context))
         data = rendered(judged, form)
     files = {to: data} | (_signed(judged, sign, to) if sign else {})
     for path, text in files.items():
         with output(path) as out:
             out.write(text)
-    _tell(judged)
+    notice(repr(judged))
     exit_with(judged.verdict)
 
 
@@ -118,13 +126,14 @@ def report(
     expect_commit: ExpectCommit = None,
     check_skills: CheckSkills = None,
     config: ConfigOption = None,
+    at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Write the release report, one HTML file that needs no network. It exits 0 whatever the verdict.
 
     Example: runlake report --gate gate.json -o report.html
     """
-    _tell(open_lake(lake, config).report(to, gate=gate, **_options(context)))
+    notice(repr(open_lake(lake, config, at=at).report(to, gate=gate, **_options(context))))
     notice(f"Wrote {to}")
 
 
@@ -136,6 +145,7 @@ def validate(
         list[Path] | None, typer.Option(metavar="FILE.json", help="A Great Expectations suite of your own.")
     ] = None,
     config: ConfigOption = None,
+    at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Check the data's quality, and print the results as JSON. It exits 2 if a blocking expectation is not met.
@@ -144,7 +154,7 @@ def validate(
     """
     import msgspec
 
-    results = open_lake(lake, config).validate(suite=suite, batch=batch, expectations=expectations or ())
+    results = open_lake(lake, config, at=at).validate(suite=suite, batch=batch, expectations=expectations or ())
     success = all(result.success for result in results if result.blocking)
     answer = {"schema": "runlake.validate/v1", "success": success, "expectations": results}
     with output() as out:
@@ -175,7 +185,7 @@ def nightly(
     opened = open_lake(lake, config)
     with progress_bar() as progress:
         judged = opened.nightly(label=pairs("--label", label), sign=sign, progress=progress, **_options(context))
-    _tell(judged)
+    notice(repr(judged))
     notice(f"Report: {opened.config.outputs.html}")
     exit_with(judged.verdict)
 
@@ -190,7 +200,7 @@ def demo(
     """
     from runlake import api
 
-    _tell(api.demo(folder))
+    notice(repr(api.demo(folder)))
     notice(f"\nThe demo's last night breaks one case on purpose, so its gate fails. Open {folder / 'report.html'}")
     notice(f"Then try: cd {folder} && runlake batches")
 
@@ -216,9 +226,3 @@ def _signed(judged: "Gate", key: str, json_file: Path | None) -> dict[Path | Non
     from runlake.render.attestation import envelope_path
 
     return {envelope_path(json_file) if json_file and str(json_file) != "-" else json_file: Trust.sign(judged, key)}
-
-
-def _tell(judged: "Gate") -> None:
-    notice(f"{judged.verdict.upper()}: {judged.summary} {judged.caveat or ''}".rstrip())
-    for check in judged.reasons:
-        notice(f"  {check.name}: {check.message}")

@@ -28,9 +28,7 @@ def evidence_checks(batch: Arm, settings: Settings, waivers: Waivers, now: datet
     has_plan = bool(settings.plan.rows())
     if has_plan or faults["missing"]:
         bad, good = "{n} run{s} missing from {names}.", "Every planned run is there."
-        yield waivers.check(
-            "missing", "evidence", faults["missing"] + _absent(batch), "inconclusive", bad=bad, good=good
-        )
+        yield waivers.check("missing", "evidence", faults["missing"], "inconclusive", bad=bad, good=good)
     if has_plan:
         surplus = [
             Fault(cell.run_id, case.case_id) for case in batch.cases.values() for cell in case.cells if cell.surplus
@@ -63,7 +61,9 @@ def _faults(arm: Arm) -> dict[str, list[Fault]]:
         "refused": [Fault(it["run_id"] or PurePath(it["path"]).name, it["case_id"]) for it in arm.rejects],
         "torn": of([it for it in arm.trials if it["integrity"] != "ok"]),
         "unfinished": of([it for it in arm.trials if not it["finished"] or it["partial_descendants"]]),
-        "missing": of([it for it in arm.trials if it["missing_descendants"]]) + [Fault(it, None) for it in arm.orphans],
+        "missing": of([it for it in arm.trials if it["missing_descendants"]])
+        + [Fault(it, None) for it in arm.orphans]
+        + _absent(arm),
     }
 
 

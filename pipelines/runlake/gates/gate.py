@@ -10,6 +10,8 @@ from importlib.metadata import version
 from statistics import fmean, variance
 from typing import get_args
 
+from msgspec.structs import replace
+
 from runlake.errors import RunlakeError
 from runlake.gates import completeness, limits, statistics, wording
 from runlake.gates.evidence import INVARIANTS, Arm, Choice, narrow_to_batches, why_no_baseline
@@ -54,7 +56,15 @@ def judge(
     # With no runs a score's name cannot be checked, and nothing can pass anyway.
     named = {name: (metrics.find(name), it) for name, it in settings.thresholds.items()} if batch.candidates else {}
     per_run = [name for name in settings.thresholds if name not in named or named[name][0].per_run]
-    waivable = [*completeness.WAIVABLE, *INVARIANTS, "success", "unscored", "regression", *per_run]
+    waivable = [
+        *completeness.WAIVABLE,
+        *INVARIANTS,
+        "success",
+        "unscored",
+        "regression",
+        *per_run,
+        *session.project().directions,
+    ]
     waivers = Waivers(settings.waivers, now.date(), waivable)
 
     checks = [*given_checks, *completeness.evidence_checks(batch, settings, waivers, now)]
@@ -70,7 +80,7 @@ def judge(
         checks.append(Check("baseline", "evidence", "inconclusive", message))
     elif batch.candidates:
         regression = Regression(batch, baseline, waivers, settings.alpha)
-        checks += _baseline_checks(regression, batch, baseline, named, settings, waivers)
+        checks += _baseline_checks(regression, batch, baseline, _with_own(named, session), settings, waivers)
     skills = skill_changes(session, choice)
     checks += [skills_check(skills, has_baseline=baseline is not None)] if settings.check_skills else []
     checks += [_quality_check(quality)] if quality is not None else []
@@ -102,6 +112,15 @@ def judge(
     )
     gate.summary = _sentence(gate, verdict)
     return gate
+
+
+def _with_own(named: dict[str, tuple[Metric, Threshold]], session: Scoped) -> dict[str, tuple[Metric, Threshold]]:
+    """The user's own metrics are compared in their declared direction, unless the thresholds say otherwise."""
+    merged = dict(named)
+    for name, worse in session.project().directions.items():
+        metric, given = named.get(name, (Metric(per_run=name), Threshold()))
+        merged[name] = metric, replace(given, worse=given.worse or worse)
+    return merged
 
 
 def _refuse_comparisons(settings: Settings) -> None:
@@ -229,6 +248,7 @@ def provenance(session: Scoped, batch: Arm, baseline: Arm | None) -> Provenance:
         events=sum(log["events"] for log in batch.logs),
         baseline_events=sum(log["events"] for log in baseline_logs),
         sources=sorted({log["source"] for log in batch.logs + baseline_logs}),
+        metric_files={file.name: file.digest for file in session.project().metric_files},
         versions=_versions(),
     )
 

@@ -134,6 +134,7 @@ class Provenance(msgspec.Struct):
     events: int
     baseline_events: int
     sources: list[str]
+    metric_files: dict[str, str]  # the digest of each of the user's own
     versions: dict[str, str]
 
 
@@ -157,6 +158,10 @@ class Gate(msgspec.Struct, kw_only=True):
     skills: list[SkillChange] | None
     settings: Settings
     provenance: Provenance
+
+    def __repr__(self) -> str:
+        lines = [f"{self.verdict.upper()}: {self.summary} {self.caveat or ''}".rstrip()]
+        return "\n".join(lines + [f"  {check.name}: {check.message}" for check in self.reasons])
 
     @property
     def reasons(self) -> list[Check]:

@@ -26,7 +26,7 @@ class Loaded(msgspec.Struct):
     refused: list[Reject] = []  # by this load
     refused_before: list[Reject] = []  # and met again, unchanged
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         others = {
             "updated": self.updated_runs,
             "unchanged": self.unchanged_runs,

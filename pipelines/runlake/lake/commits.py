@@ -46,18 +46,23 @@ class Snapshot(msgspec.Struct, frozen=True):
     root: Path
     commit: int = 0
     files: tuple[File, ...] = ()
+    is_earlier: bool = False  # it was asked for by number, so what has happened since must not show
 
     def of(self, table: str) -> list[File]:
         return [file for file in self.files if file.table == table]
 
 
 def is_lake(root: Path) -> bool:
-    return bool(_commit_numbers(root))
+    return newest_commit(root) > 0
 
 
-def read_snapshot(root: Path, at: int | None = None) -> Snapshot:
+def newest_commit(root: Path) -> int:
+    return max((int(path.stem) for path in (root / "commits").glob("[0-9]" * 10 + ".json")), default=0)
+
+
+def read_snapshot(root: Path, at: int | None = None, *, is_earlier: bool = False) -> Snapshot:
     """The lake at a commit, by default its newest; the empty lake if there is none."""
-    newest = max(_commit_numbers(root), default=0)
+    newest = newest_commit(root)
     if at is not None and not 1 <= at <= newest:
         raise RunlakeError(f"The lake at {root} has no commit {at}. Its commits run from 1 to {newest}.")
     commits: list[_Commit] = []
@@ -70,7 +75,7 @@ def read_snapshot(root: Path, at: int | None = None) -> Snapshot:
         for path in commit.removed:
             files.pop(path, None)
         files |= {file.path: file for file in commit.added}
-    return Snapshot(root, at or newest, tuple(files.values()))
+    return Snapshot(root, at or newest, tuple(files.values()), is_earlier)
 
 
 def publish(base: Snapshot, files: Iterable[File], operation: str) -> Snapshot:
@@ -128,10 +133,6 @@ def flush_to_disk(path: Path) -> None:
 
 def _commit_path(root: Path, number: int) -> Path:
     return root / "commits" / f"{number:010d}.json"
-
-
-def _commit_numbers(root: Path) -> list[int]:
-    return [int(path.stem) for path in (root / "commits").glob("[0-9]" * 10 + ".json")]
 
 
 def _read_commit(path: Path) -> _Commit:

@@ -9,7 +9,7 @@ import duckdb
 from runlake.errors import RunlakeError, suggestion
 from runlake.lake import library
 from runlake.lake.scopes import Scoped
-from runlake.lake.session import Parameters, literal
+from runlake.lake.session import Parameters, Session, literal
 
 _ASKS_ABOUT_CATALOG = re.compile(
     r"\b(information_schema|duckdb_\w+|sqlite_master|pragma\w*|show|pg_\w+)\b", re.IGNORECASE
@@ -26,18 +26,30 @@ def public_views() -> list[str]:
     return [name for name in public_names() if library.definitions()[name].kind == "view"]
 
 
-def run_query(session: Scoped, query: str, parameters: Parameters | None = None) -> duckdb.DuckDBPyRelation:
+def prepare(session: Scoped, query: str) -> None:
+    """Create what a user's query may need."""
     if not query.strip():
         raise RunlakeError("The query is empty. For example: runlake sql 'from runs limit 5'")
     if _ASKS_ABOUT_CATALOG.search(query):
         create_with_comments(session, public_names())
     session.create(library.mentions(query))
     session.connection.execute("set timezone = 'UTC'")
+
+
+def run_query(session: Scoped, query: str, parameters: Parameters | None = None) -> duckdb.DuckDBPyRelation:
+    prepare(session, query)
     with explained_errors():
-        result = session.connection.sql(query, params=parameters)
+        result = session.connection.sql(query, params=parameters or None)
     if result is None:
         raise RunlakeError("The statement returns no rows, and nothing that it makes would last. Give a query.")
     return result
+
+
+def check_view(view: str) -> None:
+    if view not in public_views():
+        raise RunlakeError(
+            f'There is no view "{view}".{suggestion(view, public_views())} List them with: runlake schema'
+        )
 
 
 def describe(session: Scoped, view: str | None) -> duckdb.DuckDBPyRelation:
@@ -46,9 +58,7 @@ def describe(session: Scoped, view: str | None) -> duckdb.DuckDBPyRelation:
         listed = [(definitions[name].signature, definitions[name].comment) for name in public_names()]
         columns = [list(column) for column in zip(*listed, strict=True)]
         return session.connection.sql("select unnest(?) as name, unnest(?) as comment", params=columns)
-    views = public_views()
-    if view not in views:
-        raise RunlakeError(f'There is no view "{view}".{suggestion(view, views)} List them with: runlake schema')
+    check_view(view)
     create_with_comments(session, [view])
     return session.connection.sql(
         'select column_name as "column", data_type as type, comment from duckdb_columns() '
@@ -67,7 +77,7 @@ def explained_errors() -> Iterator[None]:
         raise RunlakeError(str(error)) from None
 
 
-def create_with_comments(session: Scoped, names: list[str]) -> None:
+def create_with_comments(session: Session, names: list[str]) -> None:
     session.create(names)
     for name in names:
         definition = library.definitions()[name]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from runlake.errors import RunlakeError, suggestion
 from runlake.lake import library
 from runlake.lake.commits import File, Snapshot, verified_path
-from runlake.lake.prices import PriceRow, current_prices, price_table
+from runlake.lake.project import PriceRow, Project, current_project, price_table
 from runlake.lake.session import Row, Session, read_parquet
 from runlake.notices import notice
 
@@ -40,7 +40,8 @@ class Scoped(Session):
         if sources is None and snapshot:
             sources = {file.source for file in snapshot.of("runs")}  # the others' views would cost time for no rows
         super().__init__(sources, threads=threads)
-        self._prices = current_prices()
+        self.project = current_project()
+        self._cuts: Sequence[Cut] | None = None
         self.bind("internal.prices", lambda: price_table(self._prices_in_use()))
         self.bind("internal.priced_runs", self._priced_runs)
         self.snapshot = snapshot
@@ -50,6 +51,7 @@ class Scoped(Session):
                 self.bind(f"raw.{table}", partial(self._read, table, None))
             if snapshot.of("run_metrics"):
                 self.bind("raw.run_metrics", self._stored_metrics)
+            self.bind("run_metrics", self.with_own_metrics)
         if not content:
             self.bind("base.content", lambda: _NO_CONTENT)
             self.bind("raw.content", _refuse_content)
@@ -57,6 +59,7 @@ class Scoped(Session):
     def narrow(self, cuts: Sequence[Cut]) -> None:
         """From now on the views hold these runs only, and read only their files."""
         self.forget_views()
+        self._cuts = cuts
         self.connection.execute("create or replace temp table scope (run_id varchar, seq bigint, alias varchar)")
         self.insert("scope", [(cut.run_id, cut.seq, cut.alias or cut.run_id) for cut in cuts])
         chosen = self.rows("select distinct source, part from raw.runs semi join scope using (run_id)")
@@ -111,9 +114,9 @@ class Scoped(Session):
         nearest = self.column("select run_id from raw.runs order by levenshtein(run_id, ?) limit 20", [name[:200]])
         raise RunlakeError(f'No run "{name}".{suggestion(name, nearest)} List them with: runlake runs')
 
-    def _prices_in_use(self) -> list[PriceRow]:
+    def _prices_in_use(self) -> tuple[PriceRow, ...]:
         has_calls = any(f"{source}.llm_calls" in library.definitions() for source in self.sources)
-        return self._prices() if has_calls else []
+        return self.project().prices if has_calls else ()
 
     def _priced_runs(self) -> str:
         """Every reading of `run_metrics` joins this, so without prices it is left with nothing to plan."""
@@ -154,6 +157,24 @@ class Scoped(Session):
                 self.connection.register("recomputed", other.connection.sql("from internal.measured").to_arrow_table())
             queries.append("select * from recomputed")
         return " union all ".join(queries)
+
+    def with_own_metrics(self) -> str:
+        """`run_metrics`, and beside it the columns of the user's metric files."""
+        ours, project = library.definitions()["run_metrics"].body, self.project()
+        if not project.metric_files:
+            return ours
+        from runlake.lake.user_metrics import measure
+
+        with Scoped(self.snapshot) as plain:
+            plain.project = lambda: Project(project.prices)
+            if self._cuts is not None:
+                plain.narrow(self._cuts)
+            columns = measure(plain, project.metric_files)
+        run_ids = sorted({run_id for values in columns.values() for run_id in values if run_id})
+        declared = ", ".join(f'"{name}" double' for name in columns)
+        self.connection.execute(f"create or replace table own_metrics (run_id varchar, {declared})")
+        self.insert_columns("own_metrics", [run_ids, *([it.get(run) for run in run_ids] for it in columns.values())])
+        return f"select * from ({ours}) left join own_metrics using (run_id)"
 
     def narrow_to_parts(self, parts: Iterable[str]) -> None:
         run_ids = self.column("select run_id from raw.runs where list_contains(?, part)", [list(parts)])

@@ -31,8 +31,10 @@ def read_parquet(paths: Iterable[Path]) -> str:
 class Session:
     """Unbound, the `raw` tables are empty and in memory. `lake/scopes.py` binds them to a lake's files."""
 
-    def __init__(self, sources: Iterable[str] | None = None, *, threads: int | None = None) -> None:
-        self._threads = threads
+    def __init__(
+        self, sources: Iterable[str] | None = None, *, threads: int | None = None, database: Path | None = None
+    ) -> None:
+        self._threads, self._database = threads, database
         self.sources = library.all_sources() if sources is None else sorted(sources)
         self._bindings: dict[str, Callable[[], str]] = {}
         self._created: dict[str, str] = {}  # name -> `view`, `table` or `macro`
@@ -48,13 +50,19 @@ class Session:
     @cached_property
     def connection(self) -> duckdb.DuckDBPyConnection:
         settings: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": _spill_folder()}
-        connection = duckdb.connect(config=settings | ({"threads": self._threads} if self._threads else {}))
+        connection = duckdb.connect(
+            self._database or ":memory:", config=settings | ({"threads": self._threads} if self._threads else {})
+        )
         connection.execute("set enable_progress_bar = false")
         return connection
 
     def bind(self, name: str, query: Callable[[], str]) -> None:
         """Let this query stand for an object of `sql/`. It is worked out only if something reads the object."""
         self._bindings[name] = query
+
+    def adopt(self, tables: Iterable[str]) -> None:
+        """Take it that the database has these already."""
+        self._created |= dict.fromkeys(tables, "table")
 
     def forget_views(self) -> None:
         """Drop all that was made from the `raw` tables, before the scope changes."""
@@ -124,7 +132,7 @@ class Session:
     def _create_one(self, name: str, query: str, *, as_table: bool) -> None:
         schema = name.rpartition(".")[0]
         if schema not in self._schemas:
-            self.connection.execute(f"create schema {schema}")
+            self.connection.execute(f"create schema if not exists {schema}")
             self._schemas.add(schema)
         kind = "view" if name in self._bindings else library.definitions()[name].kind
         if kind == "view":

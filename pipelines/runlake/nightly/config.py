@@ -3,13 +3,14 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from runlake.errors import RunlakeError, suggestion
 from runlake.gates.settings import Plan, Rules, Settings, Waiver
 from runlake.gates.thresholds import read_thresholds
+from runlake.lake.project import MetricFile, Project
 
 _Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
@@ -46,6 +47,15 @@ class Price(msgspec.Struct, forbid_unknown_fields=True):
     cache_write: _Dollars | None = None
 
 
+class OwnMetrics(msgspec.Struct, forbid_unknown_fields=True):
+    file: str
+    worse: dict[str, Literal["higher", "lower"]]
+
+    def __post_init__(self) -> None:
+        if not self.worse or not all(re.fullmatch("[a-z][a-z0-9_]*", column) for column in self.worse):
+            raise ValueError("worse must name each of the file's columns, in lower-case letters, digits and _")
+
+
 class Config(msgspec.Struct, forbid_unknown_fields=True):
     lake: str = "lake"
     suite: str | None = None
@@ -54,6 +64,7 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
     gate: Rules = msgspec.field(default_factory=Rules)
     thresholds: dict[str, Any] = {}
     prices: dict[str, Price] = {}
+    metrics: list[OwnMetrics] = []
     waivers: list[Waiver] = []
     validate: Validate = msgspec.field(default_factory=Validate)
     outputs: Outputs = msgspec.field(default_factory=Outputs)
@@ -68,6 +79,14 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
         thresholds = read_thresholds(self.thresholds) | read_thresholds(given.pop("thresholds", {}))
         merged: dict[str, Any] = own | given | {"plan": Plan(**plan), "thresholds": thresholds}
         return Settings(**merged)
+
+
+def read_project(config: Config, folder: Path) -> Project:
+    """The prices, and the text of each metric file."""
+    prices = [(model, *msgspec.structs.astuple(price)) for model, price in config.prices.items()]
+    texts = [(folder / it.file).read_text(encoding="utf-8-sig", errors="replace") for it in config.metrics]
+    files = [MetricFile(it.file, text, it.worse) for it, text in zip(config.metrics, texts, strict=True)]
+    return Project(tuple(prices), tuple(files))
 
 
 def read_config(file: Path) -> Config:
@@ -111,7 +130,7 @@ def _explained(message: str) -> str:
     key, table = unknown.groups()
     tables: dict[str | None, type[msgspec.Struct]] = {
         None: Config, "ingest": Ingest, "plan": Plan, "gate": Rules, "waivers": Waiver, "validate": Validate,
-        "outputs": Outputs,
+        "outputs": Outputs, "metrics": OwnMetrics,
     }  # fmt: skip
     homes = [
         f"in [{name}]" if name else "above the first table"

@@ -40,9 +40,7 @@ def verified_gate(file: Path, key_file: Path) -> Gate:
     elif b'"payloadType"' in file.read_bytes()[:100]:
         envelope = file  # an envelope that was saved from stdout under any name
     elif not envelope.exists():
-        raise RunlakeError(
-            f"{file} is not signed: there is no {envelope.name} beside it. Sign with: runlake gate --sign"
-        )
+        raise RunlakeError(f"{file} is not signed: no {envelope.name} is beside it. Sign with: runlake gate --sign")
     try:
         statement = dsse.verified_statement(envelope.read_bytes(), key)
         if statement.get("predicateType") != _PREDICATE_TYPE:

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import msgspec
 
 from runlake.errors import RunlakeError
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyRelation
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 _BATCH_ROWS = 10_000
 _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -35,8 +35,30 @@ class TableFormat(StrEnum):
         return cls.__members__.get(path.suffix[1:].lower(), cls.table) if path else cls.table
 
 
+class _Rows(NamedTuple):
+    columns: list[str]
+    types: list[str]
+    rows: Iterable[tuple[Any, ...]]
+
+
 def write_table(result: "DuckDBPyRelation", form: TableFormat, out: BinaryIO) -> None:
-    {"table": _write_aligned, "json": _write_json, "csv": _write_csv, "parquet": _write_parquet}[form](result, out)
+    if form == TableFormat.parquet:
+        _write_parquet(result, out)
+    else:
+        _write(_Rows(result.columns, list(map(str, result.types)), result.iter_rows()), form, out)
+
+
+def write_stream(cursor: "DuckDBPyConnection", form: TableFormat, out: BinaryIO) -> None:
+    """Any format but Parquet, without ever holding the whole result."""
+    columns, types = ([str(column[index]) for column in cursor.description] for index in (0, 1))
+    _write(_Rows(columns, types, chain.from_iterable(iter(lambda: cursor.fetchmany(_BATCH_ROWS), []))), form, out)
+
+
+def _write(result: _Rows, form: TableFormat, out: BinaryIO) -> None:
+    if form == TableFormat.table:
+        write_rows(result.columns, result.rows, out)
+    else:
+        (_write_json if form == TableFormat.json else _write_csv)(result, out)
 
 
 def harmless(text: str) -> str:
@@ -61,13 +83,13 @@ def _text(value: Any) -> str:
     return _encode(value).decode() if isinstance(value, bool | list | tuple | dict) else str(value)
 
 
-def _write_json(result: "DuckDBPyRelation", out: BinaryIO) -> None:
+def _write_json(result: _Rows, out: BinaryIO) -> None:
     names = result.columns
     if len(set(names)) < len(names):
         raise RunlakeError("Two columns have the same name, and a JSON object would keep only one. Rename one with AS.")
-    embedded = [name for name, kind in zip(names, result.types, strict=True) if str(kind) == "JSON"]
+    embedded = [name for name, kind in zip(names, result.types, strict=True) if kind == "JSON"]
     separator = b"[\n"
-    for rows in _batches(result.iter_rows()):
+    for rows in _batches(result.rows):
         objects = [dict(zip(names, row, strict=True)) for row in rows]
         for name in embedded:
             for members in objects:
@@ -77,7 +99,7 @@ def _write_json(result: "DuckDBPyRelation", out: BinaryIO) -> None:
     out.write(b"[]\n" if separator == b"[\n" else b"\n]\n")
 
 
-def _write_csv(result: "DuckDBPyRelation", out: BinaryIO) -> None:
+def _write_csv(result: _Rows, out: BinaryIO) -> None:
     import codecs
     import csv
 
@@ -89,7 +111,7 @@ def _write_csv(result: "DuckDBPyRelation", out: BinaryIO) -> None:
 
     writer = csv.writer(codecs.getwriter("utf-8")(out))
     writer.writerow(map(cell, result.columns))
-    for rows in _batches(result.iter_rows()):
+    for rows in _batches(result.rows):
         writer.writerows(map(cell, row) for row in rows)
 
 
@@ -103,10 +125,6 @@ def _write_parquet(result: "DuckDBPyRelation", out: BinaryIO) -> None:
         result.write_parquet(str(path), compression="zstd")
         with path.open("rb") as file:
             shutil.copyfileobj(file, out)
-
-
-def _write_aligned(result: "DuckDBPyRelation", out: BinaryIO) -> None:
-    write_rows(result.columns, result.iter_rows(), out)
 
 
 def write_rows(names: list[str], rows: Iterable[tuple[Any, ...]], out: BinaryIO) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from runlake.notices import some
 from runlake.sources.delimited import BadTable, Table, cell_text, column_name, find_header, read_table
 from runlake.sources.model import Log, file_log, head_of
 
@@ -47,11 +48,11 @@ def why_not_claimed(path: Path, fields: Mapping[str, str]) -> str | None:
         table = cells_of(path, set())
     except BadTable as error:
         return f"{path}: {error}."
-    if not table or not table.columns:
+    if not table or len(table.rows) < 2:  # a lone JSON object is some other document
         return None
     wanted = f'"{fields["case_id"]}"' if "case_id" in fields else "case_id or run_id"
     return (
-        f"{path} has no column {wanted}; its columns are {', '.join(table.columns[:20])}. "
+        f"{path} has no column {wanted}; its columns are {some(table.columns, 12)}. "
         "If it holds scores, name them, as in: --map case_id=task --map seed=trial --map success=correct"
     )
 
