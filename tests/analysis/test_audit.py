@@ -220,7 +220,7 @@ def test_one_run_from_the_lake_the_store_or_sql(audited):
     assert from_lake == runlake("audit", name, "--state-dir", folder / "store", expect=2).json
     assert from_lake["counts"] == {"double_accept": 1}
     lake = api.open(folder / "lake")
-    assert lake.sql("select rule from violations", runs=[name]).fetchall() == [("double_accept",)]
+    assert api.open(folder / "lake", run=name).query("select rule from violations").fetchall() == [("double_accept",)]
     assert lake.audit("sound")["verdict"] == "pass"
 
 

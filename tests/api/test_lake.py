@@ -79,10 +79,11 @@ def test_a_catalog_stands_alone(opened, lake, tmp_path):
     program = """
 import duckdb
 c = duckdb.connect("plain.duckdb", read_only=True, config={"enable_external_access": False})
-views = [name for (name,) in c.execute("select view_name from duckdb_views() where schema_name = 'main' and not internal").fetchall()]
-print(len(views), sum(len(c.execute(f"from {view}").fetchall()) > 0 for view in views))
-print(c.execute("select sum(tokens), (select count(*) from nodes_at('run-0', 4)), (from about) from run_metrics").fetchall())
-print(c.execute("select comment from duckdb_columns() where table_name = 'attempts' and column_name = 'fence'").fetchall())
+rows = lambda query: c.execute(query).fetchall()
+views = rows("select view_name from duckdb_views() where schema_name = 'main' and not internal")
+print(len(views), sum(len(rows(f"from {view}")) > 0 for (view,) in views))
+print(rows("select sum(tokens), (select count(*) from nodes_at('run-0', 4)), (from about) from run_metrics"))
+print(rows("select comment from duckdb_columns() where table_name = 'attempts' and column_name = 'fence'"))
 """
     printed = subprocess.check_output([sys.executable, "-I", "-c", program], text=True)
     views, with_rows = map(int, printed.split()[:2])

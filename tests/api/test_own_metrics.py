@@ -11,7 +11,7 @@ from support.logs import CANARY, START, record
 from support.scores import checks
 
 THRIFT = """
-select run_id, tokens / (select count(*) from nodes_at('a-0', 99)) as per_node
+select run_id, tokens / greatest(2, (select count(*) from nodes_at('a-0', 99))) as per_node
 from run_metrics -- of ours alone
 where run_id <> 'none';
 """

@@ -62,7 +62,7 @@ def test_every_command_uses_the_prices(lake, store, tmp_path):
 
     (tmp_path / "other.toml").write_text(PRICES)
     dear, cheap = runlake.open(lake.path), runlake.open(lake.path, config="other.toml")
-    costs = [it.sql("select cost_usd from run_metrics").fetchall()[0][0] for it in (dear, cheap, dear)]
+    costs = [it.query("select cost_usd from run_metrics").fetchall()[0][0] for it in (dear, cheap, dear)]
     assert costs == pytest.approx([1.23, 0.0003, 1.23])
 
 

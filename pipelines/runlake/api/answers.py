@@ -26,6 +26,11 @@ class Origins(LakeBase):
     def _origin(self, state_dir: PathLike | None, store: str | None) -> "Snapshot | Store":
         from runlake.sources.graphrun.stores import Store
 
+        if state_dir and self._at is not None:
+            raise RunlakeError(
+                "--at names a commit of a lake, and --state-dir reads no lake. For an event, use --at-seq."
+            )
+        self._use_project()
         if state_dir or not (self._is_named or (is_lake(self.path) and not store)):
             return Store(Path(state_dir) if state_dir else None, store)
         return self.snapshot()

@@ -62,7 +62,7 @@ class Querying(LakeBase):
         """A cursor whose `fetchmany` gives a result of any size in bounded memory."""
         queries.prepare(self._session, query)
         with queries.explained_errors():
-            return self._session.connection.cursor().execute(query, parameters or None)
+            return self._session.cursor().execute(query, parameters or None)
 
     @cached_property
     def connection(self) -> DuckDBPyConnection:
@@ -133,7 +133,7 @@ class Querying(LakeBase):
     def _ibis(self) -> Any:
         from runlake.lake.ibis_bridge import backend
 
-        return backend(self._session.connection)
+        return backend(self._session.cursor())
 
 
 def _check_content(session: Scoped) -> None:
@@ -146,15 +146,16 @@ def _check_content(session: Scoped) -> None:
 
 
 def _moment(given: datetime | str | None) -> datetime | None:
+    moment = _time_or_age(given) if isinstance(given, str) else given
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment and moment.tzinfo else moment
+
+
+def _time_or_age(text: str) -> datetime:
     from runlake.gates.settings import duration
 
-    if isinstance(given, str):
-        try:
-            given = datetime.fromisoformat(given)
-        except ValueError:
-            if not (given.endswith(("m", "h", "d", "w")) and (age := duration(given))):
-                raise RunlakeError(
-                    f'"{given}" is not a time. Write it like 2026-09-02, 2026-09-02T14:00 or 7d.'
-                ) from None
-            given = datetime.now(UTC) - age
-    return given.astimezone(UTC).replace(tzinfo=None) if given and given.tzinfo else given
+    if text.endswith(("m", "h", "d", "w")) and (age := duration(text)):
+        return datetime.now(UTC) - age
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise RunlakeError(f'"{text}" is not a time. Write it like 2026-09-02, 2026-09-02T14:00 or 7d.') from None

@@ -5,10 +5,12 @@ from typing import Annotated, Any
 import typer
 
 from runlake.cli.common import (
+    AtOption,
     BatchOption,
     LakeOption,
     ShowContentOption,
     SuiteOption,
+    completing,
     exit_with,
     not_empty,
     open_lake,
@@ -18,7 +20,7 @@ from runlake.errors import RunlakeError
 
 app = typer.Typer()
 
-RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
+RunArgument = Annotated[str, typer.Argument(metavar="RUN", autocompletion=completing("run_id"), help="A run's id.")]
 StateDirOption = Annotated[
     str | None,
     typer.Option(metavar="DIR", callback=not_empty, help="Read this GraphRun store, not a lake, and write nothing."),
@@ -34,13 +36,14 @@ def inspect(
     include_content: ShowContentOption = False,
     state_dir: StateDirOption = None,
     store: StoreOption = None,
+    at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Print a run's graph, attempts, messages and timeline.
 
     Example: runlake inspect run-41 --at-seq 12
     """
-    answer = open_lake(lake).inspect(
+    answer = open_lake(lake, at=at).inspect(
         run, at_seq=at_seq, blocked_root=blocked_root, include_content=include_content, state_dir=state_dir, store=store
     )
     print_answers([answer])
@@ -54,6 +57,7 @@ def diff(
     to_seq: Annotated[str | None, typer.Option(metavar="SEQ", help="The event to compare to: OTHER's, if any.")] = None,
     state_dir: StateDirOption = None,
     store: StoreOption = None,
+    at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Print what changed in a run between two events, or where two runs part.
@@ -63,7 +67,7 @@ def diff(
     Example: runlake diff run-41 run-42
     """
     print_answers(
-        [open_lake(lake).diff(run, other, from_seq=from_seq, to_seq=to_seq, state_dir=state_dir, store=store)]
+        [open_lake(lake, at=at).diff(run, other, from_seq=from_seq, to_seq=to_seq, state_dir=state_dir, store=store)]
     )
 
 
@@ -76,6 +80,7 @@ def evaluate(
     batch: BatchOption = None,
     state_dir: StateDirOption = None,
     store: StoreOption = None,
+    at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Print a run's metrics, and hold them against thresholds.
@@ -83,11 +88,11 @@ def evaluate(
     Example: runlake eval run-41 --thresholds '{"terminalSuccess": {"min": 1}, "retries": {"max": 2}}'
     """
     if every and run is None:
-        answers, verdict = open_lake(lake).eval_all(
+        answers, verdict = open_lake(lake, at=at).eval_all(
             thresholds=thresholds, suite=suite, batch=batch, state_dir=state_dir, store=store
         )
     elif run is not None and not (every or suite or batch):
-        answers = [open_lake(lake).eval(run, thresholds=thresholds, state_dir=state_dir, store=store)]
+        answers = [open_lake(lake, at=at).eval(run, thresholds=thresholds, state_dir=state_dir, store=store)]
         verdict = answers[0]["runlake"]["verdict"]
     else:
         raise RunlakeError("Name one run, or use --all (which --suite and --batch narrow).")

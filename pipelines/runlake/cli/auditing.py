@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from runlake.cli.answers import StateDirOption, StoreOption, print_answers
-from runlake.cli.common import BatchOption, LakeOption, SuiteOption, exit_with, open_lake
+from runlake.cli.common import AtOption, BatchOption, LakeOption, SuiteOption, exit_with, open_lake
 from runlake.notices import counted, notice
 
 app = typer.Typer()
@@ -18,13 +18,14 @@ def audit(
     batch: BatchOption = None,
     state_dir: StateDirOption = None,
     store: StoreOption = None,
+    at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Check leases, fences, effects, budgets and writers over each run's history. It exits 2 on a finding.
 
     Example: runlake audit --batch 2026-09-02
     """
-    answer = open_lake(lake).audit(run, suite=suite, batch=batch, state_dir=state_dir, store=store)
+    answer = open_lake(lake, at=at).audit(run, suite=suite, batch=batch, state_dir=state_dir, store=store)
     print_answers([answer])
     found, audited = counted(len(answer["violations"]), "violation"), counted(answer["runs_audited"], "run")
     notice(f"{answer['verdict'].upper()}: {found} in {audited}.")

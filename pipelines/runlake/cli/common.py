@@ -34,7 +34,8 @@ def completing(column: str) -> Callable[[typer.Context, str], list[str]]:
     """Shell completion from the lake: the values of a column of `runs`, newest first."""
 
     def complete(context: typer.Context, incomplete: str) -> list[str]:
-        query = f"select {column} from runs where starts_with({column}, ?) group by 1 order by max(started_at) desc limit 200"
+        query = f"select {column} from runs where starts_with({column}, ?) group by 1"
+        query += " order by max(started_at) desc limit 200"
         try:
             return [value for (value,) in open_lake(context.params.get("lake")).query(query, [incomplete]).fetchall()]
         except (OSError, RunlakeError):

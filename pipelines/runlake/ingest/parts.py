@@ -50,6 +50,9 @@ def write_parts(root: Path, runs: Placed, threads: int | None) -> Iterator[File]
     parts: defaultdict[tuple[str, str], str] = defaultdict(unique_name)
     for row, _ in runs:
         row.part = parts[row.source, f"{row.started_at or row.loaded_at:%Y-%m}"]
+    for row, run in runs:
+        if not row.content_seq and row.source == "dsh":  # nothing is derived from it, and it is most of the bytes
+            run.content = []
     with in_memory(sorted(runs, key=lambda placed: placed[0].run_id), threads) as session:
         derive(session)
         for (source, month), part in parts.items():

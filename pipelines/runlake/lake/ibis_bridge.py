@@ -37,11 +37,15 @@ class _Connection:
 
 
 def _no_copy_warning() -> Any:
-    """DuckDB advises another call for Arrow output, which the user cannot act on."""
+    """DuckDB advises Ibis to fetch Arrow another way, which the user cannot act on."""
     return warnings.catch_warnings(action="ignore", category=UserWarning)
 
 
 class _Backend(ibis.backends.duckdb.Backend):  # type: ignore[misc]
+    def to_pyarrow_batches(self, expr: Any, /, **options: Any) -> Any:
+        """A reader holds its connection until it is drained, so each gets one of its own."""
+        return ibis.backends.duckdb.Backend.to_pyarrow_batches(backend(self.con.cursor()), expr, **options)
+
     def to_polars(self, expr: Any, /, **options: Any) -> Any:
         """Ibis knows no Polars type for JSON or a map, and most views have one. Polars takes both from Arrow."""
         polars = importlib.import_module("polars")  # the user's own; runlake does not need it

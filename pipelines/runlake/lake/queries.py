@@ -33,7 +33,7 @@ def prepare(session: Scoped, query: str) -> None:
     if _ASKS_ABOUT_CATALOG.search(query):
         create_with_comments(session, public_names())
     session.create(library.mentions(query))
-    session.connection.execute("set timezone = 'UTC'")
+    session.connection.execute("set global timezone = 'UTC'")
 
 
 def run_query(session: Scoped, query: str, parameters: Parameters | None = None) -> duckdb.DuckDBPyRelation:

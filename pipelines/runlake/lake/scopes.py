@@ -60,12 +60,15 @@ class Scoped(Session):
         """From now on the views hold these runs only, and read only their files."""
         self.forget_views()
         self._cuts = cuts
-        self.connection.execute("create or replace temp table scope (run_id varchar, seq bigint, alias varchar)")
-        self.insert("scope", [(cut.run_id, cut.seq, cut.alias or cut.run_id) for cut in cuts])
-        chosen = self.rows("select distinct source, part from raw.runs semi join scope using (run_id)")
+        self.connection.execute(
+            "create schema if not exists internal; "
+            "create or replace table internal.scope (run_id varchar, seq bigint, alias varchar)"
+        )
+        self.insert("internal.scope", [(cut.run_id, cut.seq, cut.alias or cut.run_id) for cut in cuts])
+        chosen = self.rows("select distinct source, part from raw.runs semi join internal.scope using (run_id)")
         self.sources = sorted({run["source"] for run in chosen})
         parts = {run["part"] for run in chosen}
-        self.bind("base.runs", lambda: "select t.* replace (alias as run_id) from raw.runs t join scope using (run_id)")
+        self.bind("base.runs", lambda: _RUNS_IN_SCOPE)
         for table in _SEQUENCED_TABLES:
             if table != "content" or self._content:
                 self.bind(f"base.{table}", partial(self._read_cuts, table, parts))
@@ -141,7 +144,7 @@ class Scoped(Session):
         rows = self.scan(files) if files else f"raw.{table}"
         return (
             f"select t.* replace (alias as run_id) from {rows} t "
-            "join scope on t.run_id = scope.run_id and t.seq <= scope.seq"
+            "join internal.scope on t.run_id = scope.run_id and t.seq <= scope.seq"
         )
 
     def _stored_metrics(self) -> str:
@@ -187,6 +190,7 @@ def stale_parts(snapshot: Snapshot) -> set[str]:
 
 
 _NO_PRICED_RUNS = "select '' as run_id, 0::double as priced_usd where false"
+_RUNS_IN_SCOPE = "select t.* replace (alias as run_id) from raw.runs t join internal.scope using (run_id)"
 _NO_CONTENT = "select '' as run_id, '' as source, 0::bigint as seq, '' as kind, '' as id, '' as body where false"
 
 

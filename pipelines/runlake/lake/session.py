@@ -3,6 +3,7 @@
 import glob
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -53,8 +54,11 @@ class Session:
         connection = duckdb.connect(
             self._database or ":memory:", config=settings | ({"threads": self._threads} if self._threads else {})
         )
-        connection.execute("set enable_progress_bar = false")
-        return connection
+        return _without_progress_bar(connection)
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        """Another connection to the same objects, whose half-read results hold nothing else up."""
+        return _without_progress_bar(self.connection.cursor())
 
     def bind(self, name: str, query: Callable[[], str]) -> None:
         """Let this query stand for an object of `sql/`. It is worked out only if something reads the object."""
@@ -142,6 +146,13 @@ class Session:
             query = ("as " if kind == "table" else "with (defer_binding) as ") + query
         self.connection.execute(f"create {kind} {name} {query}")
         self._created[name] = kind
+
+
+def _without_progress_bar(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    # In Jupyter without ipywidgets there is no bar, and DuckDB refuses even to turn it off.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("set enable_progress_bar = false")
+    return connection
 
 
 def _array(values: Sequence[Any]) -> "Array":

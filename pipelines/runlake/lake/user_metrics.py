@@ -1,4 +1,4 @@
-"""Users' own metrics. Their files arrive in pull requests, so each runs in a sandbox, on a copy of the views it names."""
+"""Users' own metrics. Their files arrive in pull requests, so each runs in a sandbox, on a copy of its views."""
 
 import json
 import math

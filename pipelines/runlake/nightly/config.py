@@ -83,7 +83,7 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
 
 def read_project(config: Config, folder: Path) -> Project:
     """The prices, and the text of each metric file."""
-    prices = [(model, *msgspec.structs.astuple(price)) for model, price in config.prices.items()]
+    prices = [(model, it.input, it.output, it.cached_input, it.cache_write) for model, it in config.prices.items()]
     texts = [(folder / it.file).read_text(encoding="utf-8-sig", errors="replace") for it in config.metrics]
     files = [MetricFile(it.file, text, it.worse) for it, text in zip(config.metrics, texts, strict=True)]
     return Project(tuple(prices), tuple(files))

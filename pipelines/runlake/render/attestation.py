@@ -33,7 +33,7 @@ def attestation(gate: Gate, key_file: Path) -> bytes:
 
 
 def verified_gate(file: Path, key_file: Path) -> Gate:
-    """The gate that this key signed. `file` is the envelope or the gate's JSON; where both are there, they must agree."""
+    """The gate that this key signed. `file` is the envelope or the gate's JSON; if both exist, they must agree."""
     key, envelope, gate_file = dsse.read_public_key(key_file), envelope_path(file), file
     if envelope == file:
         gate_file = file.with_name(file.name.removesuffix(_SUFFIX) + ".json")

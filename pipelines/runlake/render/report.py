@@ -67,9 +67,10 @@ def _tables(gate: Gate, session: Scoped, baseline: str | None) -> dict[str, Tabl
         query = _call(macro, *arguments)
         return Table(session.rows(query), _shown(query, macro))
 
+    own = session.project().directions
     compared = [shift.metric for shift in gate.comparison.shifts] if gate.comparison else []
     scores = session.column("select distinct name from scores where name not in ('success', 'tokens', 'cost_usd')")
-    metrics = list(dict.fromkeys(["wall_ms", "total_tokens", "total_cost_usd", *compared, *sorted(scores)]))
+    metrics = list(dict.fromkeys(["wall_ms", "total_tokens", "total_cost_usd", *own, *compared, *sorted(scores)]))
     has_calls = bool(session.column("select 1 from run_metrics where llm_calls > 0 or tool_calls > 0 limit 1"))
     both = [name for name in (baseline, batch) if name]
     return {

@@ -1,7 +1,7 @@
 -- One row per run: the path of `internal.node_totals`, with upstream's way of settling ties.
 create view cc.critical_paths as
 with recursive totals as materialized (
-    select * from internal.node_totals
+    select * from internal.node_totals anti join internal.stages using (run_id)
 ),
 
 predecessors as materialized (
@@ -33,4 +33,15 @@ select
     }) as critical_path
 from totals
 join paths using (run_id)
+group by run_id
+union all
+-- A run that works in stages has every stage on its path.
+select
+    run_id,
+    to_json({
+        'nodeIds': list(node_id order by stage),
+        'durationMs': sum(duration_ms)::bigint,
+        'nodeDurations': map_from_entries(list((node_id, duration_ms) order by stage))
+    })
+from (select run_id, node_id, min(stage) as stage, sum(longest_ms)::bigint as duration_ms from internal.stages group by all)
 group by run_id;
