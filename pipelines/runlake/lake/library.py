@@ -75,6 +75,7 @@ def definitions() -> dict[str, Definition]:
     return found
 
 
+@cache
 def all_sources() -> list[str]:
     return sorted(folder.name for folder in (asset_folder("sql") / "staging").iterdir() if folder.is_dir())
 

@@ -32,8 +32,20 @@ def prepare(session: Scoped, query: str) -> None:
         raise RunlakeError("The query is empty. For example: runlake sql 'from runs limit 5'")
     if _ASKS_ABOUT_CATALOG.search(query):
         create_with_comments(session, public_names())
-    session.create(library.mentions(query))
+    names = library.mentions(query)
+    session.create(names, tabulate=_walks_graphs(names))
     session.connection.execute("set global timezone = 'UTC'")
+
+
+def _walks_graphs(names: list[str]) -> bool:
+    """No filter passes through such a query's recursion, so it loses nothing if the views it rereads become tables."""
+    known = library.definitions()
+    below = library.in_dependency_order(names, lambda name: _reads_of(name) if not name.startswith("raw.") else [])
+    return any("with recursive" in known[name].body for name in below if name != "internal.descendants")
+
+
+def _reads_of(name: str) -> list[str]:
+    return library.references(library.definitions()[name].query(library.all_sources()))
 
 
 def run_query(session: Scoped, query: str, parameters: Parameters | None = None) -> duckdb.DuckDBPyRelation:
@@ -87,7 +99,7 @@ def create_with_comments(session: Session, names: list[str]) -> None:
             continue
         comments = _column_comments(name)
         columns = [row[0] for row in session.connection.execute(f"describe {name}").fetchall()]
-        statements = [f"comment on view {name} is {literal(definition.comment)}"]
+        statements = [f"comment on {session.kind_of(name)} {name} is {literal(definition.comment)}"]
         statements += [
             f'comment on column {name}."{it}" is {literal(comments[it])}' for it in columns if it in comments
         ]
@@ -97,9 +109,9 @@ def create_with_comments(session: Session, names: list[str]) -> None:
 def _column_comments(name: str) -> dict[str, str]:
     """A column without a comment of its own has that of its namesake in the nearest object that the view reads."""
     comments: dict[str, str] = {}
-    nearest_first, sources = [name], library.all_sources()
+    nearest_first = [name]
     for other in nearest_first:
         definition = library.definitions()[other]
         comments = definition.column_comments | comments
-        nearest_first += [it for it in library.references(definition.query(sources)) if it not in nearest_first]
+        nearest_first += [it for it in _reads_of(other) if it not in nearest_first]
     return library.definitions()["raw.runs"].column_comments | comments

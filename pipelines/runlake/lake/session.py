@@ -68,6 +68,10 @@ class Session:
         """Take it that the database has these already."""
         self._created |= dict.fromkeys(tables, "table")
 
+    def kind_of(self, name: str) -> str:
+        """What an object was created as."""
+        return self._created[name]
+
     def forget_views(self) -> None:
         """Drop all that was made from the `raw` tables, before the scope changes."""
         for name, kind in reversed(list(self._created.items())):
