@@ -16,11 +16,10 @@ json_merge_patch(facts, json_object(
     'omitted_evidence', greatest(len(refs) - 32, 0)
 ));
 
--- One row per event that wrote a file, and the file's category.
-create view agentprov.file_events as
+-- One row per file of the workspace that was read or written, with its category.
+create view agentprov.touched_files as
 select
     run_id,
-    tool_call_id,
     path,
     case
         when regexp_matches(lower(path), 'node_modules/|\.venv/|site-packages/|__pycache__/|\.cache/')
@@ -30,8 +29,7 @@ select
         when regexp_matches(lower(path), '\.(py|go|js|ts|tsx|java|rs|md)$') then 'source'
         else 'other'
     end as category
-from agentprov.classed_events
-where event_type in ('file_write', 'file_create', 'file_modify', 'file_rename', 'file_unlink') and path <> '';
+from (select distinct run_id, workspace_path as path from agentprov.classed_events where workspace_path <> '');
 
 -- One row per run and part of its overview.
 create view agentprov.overview_groups as
@@ -42,7 +40,7 @@ with counted as (
     union all
     select run_id, 'risky_event', risk = 'high' from agentprov.classed_events where risk is not null
     union all
-    select run_id, 'file', false from agentprov.file_events
+    select run_id, 'file', false from agentprov.touched_files
     union all
     select run_id, 'run', false from agentprov.bundles
 ),
@@ -221,7 +219,7 @@ select
 from agentprov.bursts
 where rank <= 4;
 
--- One row per category of file that was written.
+-- One row per category of file.
 create view agentprov.file_groups as
 select
     run_id,
@@ -239,7 +237,7 @@ select
     'summary-file-' || category as edge_id,
     'run_file_group' as edge_type,
     json_object('category', category, 'count', count(*)) as edge_data
-from agentprov.file_events
+from agentprov.touched_files
 group by run_id, category;
 
 -- One row per kind of network traffic.
@@ -290,7 +288,7 @@ with gathered as (
 frequent as (
     select run_id, tool_call_id, scope_key, list(event_type order by rank) as top_events
     from agentprov.bursts
-    where rank <= 5
+    where rank <= 6
     group by all
 )
 
@@ -344,7 +342,7 @@ select
     origin as subtype,
     concat(replace(origin, '_', ' '), ': ', len(refs)) as label,
     agentprov.with_evidence(
-        json_object('count', len(refs), 'origin', origin, 'top_kinds', kinds[:5]), refs, 'trust-origin', refs[1]
+        json_object('count', len(refs), 'origin', origin, 'top_kinds', kinds[:6]), refs, 'trust-origin', refs[1]
     ) as data,
     'summary-trust-' || origin as edge_id,
     'run_trust_group' as edge_type,
@@ -358,7 +356,7 @@ with members as (
     from agentprov.classed_events
     where is_boundary and not (event_type = 'private_cidr' and risk is null)
     union all
-    select run_id, kind, id, 0, coalesce(risk, 'clean') not in ('clean', 'unknown')
+    select run_id, kind, id, 0, false
     from agentprov.row_nodes
     where kind in ('snapshot', 'attempt')
 ),

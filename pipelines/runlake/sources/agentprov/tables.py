@@ -19,8 +19,9 @@ _COLUMNS = {
     "sessions": "id lease_id container_id workspace_host_path! status created_at",
     "rollouts": "id base_snapshot_id status fanout winner_attempt_id promotion_id cost_estimate risk_status "
     "created_at updated_at",
-    "fork_attempts": "id rollout_id tool_call_id snapshot_id workspace_path! strategy command! status exit_code wall_ms "
-    "output_summary! score is_winner budget_exceeded artifact_result cost_estimate saved_cost risk_status created_at",
+    "fork_attempts": "id rollout_id tool_call_id snapshot_id workspace_path! strategy command! status exit_code "
+    "wall_ms output_summary! score is_winner budget_exceeded artifact_result cost_estimate saved_cost risk_status "
+    "created_at",
     "tool_calls": "id rollout_id attempt_id session_id command! args_hash status exit_code wall_ms cost_estimate "
     "result_ref! policy_decision created_at started_at ended_at",
     "processes": "id session_id tool_call_id command! status exit_code started_at ended_at",
