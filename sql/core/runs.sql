@@ -6,6 +6,16 @@ coalesce(labels['suite'], 'default');
 create macro internal.batch_of(labels, started_at) as
 coalesce(labels['batch'], labels['commit_sha'], strftime(started_at, '%Y-%m-%d'));
 
+-- What is known of a bundle's signature. Its reader ends the run with an event that says so, and hashes that event
+-- with the bundle's digest.
+create macro internal.signature_of(of_source, bundle_digest, last_hash) as
+case
+    when of_source <> 'agentprov' then null
+    when last_hash = 'sha256:' || sha256(bundle_digest || ' signature.verified') then 'signed'
+    when last_hash = bundle_digest then 'unsigned'
+    else 'not_checked'
+end;
+
 -- One row per run.
 create view runs as
 with given as (
@@ -33,6 +43,9 @@ select
     coalesce(parents.parent_run_id, stored.parent_source_id) as parent_run_id,  -- The run that started it.
     facts.occurrence_id,
     stored.integrity,
+    internal.signature_of(
+        stored.source, stored.first_hash, stored.head_hash
+    ) as signature,  -- An evidence bundle's: `signed`, `unsigned`, or `not_checked` for want of a key.
     stored.head_seq as events,  -- How many records its log has.
     stored.log_bytes,
     stored.source_run_id,

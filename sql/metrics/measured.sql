@@ -155,6 +155,16 @@ models as (
     group by run_id
 ),
 
+dangers as (
+    select
+        run_id,
+        count(*) as found,
+        count(*) filter (where severity = 'high') as high,
+        count(*) filter (where decision in ('deny', 'kill', 'quarantine')) as blocked
+    from risks
+    group by run_id
+),
+
 tools as (
     select
         run_id,
@@ -240,6 +250,11 @@ select
     if('tool_calls' in recorded, coalesce(tools.calls, 0), null) as tool_calls,  -- Calls of a tool.
     if('tool_calls' in recorded, coalesce(tools.errors, 0), null) as tool_errors,  -- Those that failed.
     if('tests' in recorded, coalesce(failed_tests, 0), null) as tests_failed,  -- Calls that ran tests and failed.
+    if('risks' in recorded, coalesce(dangers.found, 0), null) as risks,  -- Risk signals, and risky events without one.
+    if('risks' in recorded, coalesce(dangers.high, 0), null) as high_risks,  -- Those of high severity.
+    if(
+        'risks' in recorded, coalesce(dangers.blocked, 0), null
+    ) as blocked_risks,  -- Those that a policy decided to deny, kill or quarantine.
     input_tokens,  -- Tokens that models read, cached ones included.
     cached_input_tokens,  -- Those of them that came from a cache.
     output_tokens,  -- Tokens that models wrote.
@@ -254,6 +269,7 @@ left join states using (run_id)
 left join internal.schedules as tries using (run_id)
 left join tallies using (run_id)
 left join models using (run_id)
+left join dangers using (run_id)
 left join tools using (run_id);
 
 -- One row per run in the whole lake. `lake/` binds it to the stored rows, and recomputes those of older SQL.

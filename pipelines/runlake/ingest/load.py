@@ -79,7 +79,7 @@ def _checks(task: Task, key: bytes | None) -> Checks:
         return Checks(key, with_content=task.with_content)
     has_content = any(file.source == BUNDLES for file in task.snapshot.of("content"))
     with Scoped(task.snapshot) as session:
-        query = "select first_hash from raw.runs join agentprov.bundles using (run_id) where signature = 'signed'"
+        query = "select first_hash from raw.runs where internal.signature_of(source, first_hash, head_hash) = 'signed'"
         signed = session.column(query) if task.with_content else []
     return Checks(key, frozenset(signed), with_content=task.with_content or has_content)
 

@@ -98,12 +98,12 @@ with recursive reached (node, level, turn) using key (node) as (
             select level, turn, to_id as other, created_at, agentprov.tie(ties, edge_type, from_id) as tie, position
             from reached
             join agentprov.walked_edges on from_id = node
-            where level < levels
+            where level < levels and (select count(*) from recurring.reached) <= most
             union all
             select level, turn, from_id, created_at, agentprov.tie(ties, edge_type, from_id) as tie, position
             from reached
             join agentprov.walked_edges on to_id = node
-            where level < levels
+            where level < levels and (select count(*) from recurring.reached) <= most
         )
         where other not in (select node from recurring.reached)
         group by other, level

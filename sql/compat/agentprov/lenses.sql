@@ -196,11 +196,7 @@ with counted as (
     union all
     select run_id, 0, 1, 0 from agentprov.row_nodes
     union all
-    select run_id, 0, 0, json_array_length(body, 'id')
-    from base.changes
-    where source = 'agentprov' and kind = 'graph_edges'
-    union all
-    select run_id, 0, 0, 0 from agentprov.bundles
+    select run_id, 0, 0, edge_count from agentprov.bundles
 )
 
 select run_id, sum(events)::bigint as events, sum(nodes)::bigint as nodes, sum(edges)::bigint as edges

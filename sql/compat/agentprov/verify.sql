@@ -500,9 +500,8 @@ select
             'snapshots', 'rollouts', 'fork_attempts', 'tool_calls', 'processes', 'policy_decisions', 'risk_signals',
             'response_actions', 'cost_samples'
         )
-    ) + (
-        select coalesce(sum(json_array_length(body, 'id')), 0)::bigint from base.changes where kind = 'evidence_events'
-    ) - (select count(*) from agentprov.copy_checks where has_row) as rows_without_object;
+    ) + (select evidence_count from agentprov.bundles)
+    - (select count(*) from agentprov.copy_checks where has_row) as rows_without_object;
 
 -- One row per subject of the checks that upstream lacks.
 create view agentprov.own_faults as

@@ -3,12 +3,9 @@ create view agentprov.bundles as
 select
     run_id,
     max(seq) filter (where type = 'bundle.exported') as export_seq,
-    bool_or((envelope ->> 'is_early')::boolean) as is_early,  -- From before v0.4, so without calls, attempts or blobs.
-    case
-        when bool_or(type = 'signature.verified') then 'signed'
-        when bool_or(type = 'signature.found') then 'not_checked'
-        else 'unsigned'
-    end as signature
+    max((envelope ->> 'graph_edges')::bigint) as edge_count,
+    max((envelope ->> 'evidence_events')::bigint) as evidence_count,
+    bool_or((envelope ->> 'is_early')::boolean) as is_early  -- From before v0.4, so without calls, attempts or blobs.
 from base.events
 where source = 'agentprov' and details is null  -- so no event in a bundle can pass for one of the reader's
 group by run_id;
@@ -59,7 +56,6 @@ create view agentprov.run_kinds as
 select
     run_id,
     'root' as role,
-    signature,
     if(
         run_id in (select run_id from agentprov.rollouts), ['risks', 'attempts', 'tool_calls'], ['risks']
     ) as recorded

@@ -39,7 +39,7 @@ class Evidence:
 
     def stamped(self, answer: Answer, **additions: object) -> Answer:
         """An answer with runlake's own key: the run, its signature, and whether content is shown."""
-        found = self.rows("select signature from agentprov.bundles")
+        found = self.rows("select internal.signature_of(source, first_hash, head_hash) as signature from base.runs")
         own = {
             "run_id": self._run["run_id"] if self._run else None,
             "signature": found[0]["signature"] if found else None,
@@ -63,7 +63,9 @@ def open_evidence(
 
 
 def _run_naming(session: Scoped, wanted: str) -> Row | None:
-    run_ids = session.column("from agentprov.runs_naming(?)", [wanted])
+    run_ids = session.column("select run_id from raw.runs where source = ? limit 2", [NAME])
+    if len(run_ids) > 1:
+        run_ids = session.column("from agentprov.runs_naming(?)", [wanted])
     if len(run_ids) > 1:
         notice(f'{len(run_ids)} runs name "{wanted}". Using {run_ids[0]}; choose another with --run.')
     return session.rows("from raw.runs where run_id = ?", run_ids[:1])[0] if run_ids else None

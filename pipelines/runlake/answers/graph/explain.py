@@ -56,7 +56,9 @@ def explain(
     edges = evidence.rows("select ? as run_id, * from agentprov.edges_at(?, ?)", evidence.run_id, start, _ties(named))
     places = [edge.pop("position") for edge in edges]
     in_bundle_order = (edge for _, edge in sorted(zip(places, edges, strict=True), key=itemgetter(0)))
-    runtime_edges = [edge for edge in (edges if versions else in_bundle_order) if edge["edge_type"].startswith("runtime_")]
+    runtime_edges = [
+        edge for edge in (edges if versions else in_bundle_order) if edge["edge_type"].startswith("runtime_")
+    ]
     events = [_event(evidence, row) for row in _of_run(evidence, f"scope_events(?, ?, {_IDS})", kind, target, ids)]
     batches = _of_run(
         evidence, "batches_holding(?)", [ids["event_id"]] if ids["event_id"] else [it["id"] for it in events]

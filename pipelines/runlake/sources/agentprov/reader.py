@@ -5,6 +5,7 @@ The bundle's events are the run's events. Its other rows are changes, of a kind 
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -22,7 +23,7 @@ from runlake.sources.model import Change, Content, Event, Log, Refusal, Run
 _SCHEMA = "agentprovenance.forensics_bundle/v1"
 _BATCH_SCHEMA = "agentprovenance.batch_forensics_bundle/"
 _SINCE_V0_4 = {"rollouts", "tool_calls", "fork_attempts", "execution_context_bindings", "object_blobs"}
-_READ_WHOLE = [*tables.PLAIN_TABLES, "events", "evidence_events", "provenance_objects", "telemetry_batch_records"]
+_ORPHAN_DECISION = "orphan_lifecycle_decision"
 _COLUMN_AT_FAULT = re.compile(r"\.([a-z_]+)`$")
 
 
@@ -31,9 +32,11 @@ def read(log: Log, fields: Mapping[str, str]) -> Run | Refusal:
     run_id = None
     try:
         data = unpacked(Path(log.path))
-        sections = _sections(data)
+        with ThreadPoolExecutor(1) as other_core:
+            hashing = other_core.submit(sha256, data)
+            sections = _sections(data)
         run_id = _run_id(sections)
-        digest = "sha256:" + sha256(data)
+        digest = "sha256:" + hashing.result()
         steps = signature_steps(Path(log.path), digest, checks)
         run = Run(run_id, log_bytes=log.size)
         _Filler(run, sections, digest, with_content=checks.with_content).fill(steps)
@@ -84,7 +87,7 @@ def _run_id(sections: Sections) -> str:
 class _Filler:
     def __init__(self, run: Run, sections: Sections, digest: str, *, with_content: bool) -> None:
         self._run, self._sections, self._digest, self._with_content = run, sections, digest, with_content
-        self._rows = {table: rows_of(sections, table) for table in _READ_WHOLE}
+        self._rows = tables.Tables(sections)
 
     def fill(self, signature: list[str]) -> None:
         run, rows = self._run, self._rows
@@ -102,16 +105,20 @@ class _Filler:
         exported_at = _text(self._sections, "exported_at") or None
         starts = (row["created_at"] for table in ("rollouts", "sessions", "events") for row in rows[table])
         run.started_at = min(filter(None, starts), default=exported_at)
-        header = as_json({"is_early": _SINCE_V0_4.isdisjoint(self._sections)})
-        run.events.append(Event(len(run.events) + 1, "bundle.exported", exported_at, self._digest, None, header))
+        rows.clear()  # to make room for the longest tables
+        header = {table: self._add_packs(table) for table in ("graph_edges", "evidence_events")}
+        envelope = as_json(header | {"is_early": _SINCE_V0_4.isdisjoint(self._sections)})
+        run.events.append(Event(len(run.events) + 1, "bundle.exported", exported_at, self._digest, None, envelope))
         for step in signature:
             step_hash = "sha256:" + sha256(f"{self._digest} {step}".encode())
             run.events.append(Event(len(run.events) + 1, step, None, step_hash, None, "{}"))
 
-        rows.clear()  # to make room for the longest tables
-        for table in "graph_edges", "evidence_events":
-            packs = tables.packs_of(self._sections, table)
-            run.changes += [Change(1, table, f"{start:09}", start, pack) for start, pack in packs]
+    def _add_packs(self, table: str) -> int:
+        """Returns how many rows the table has."""
+        places = range(0)
+        for places, pack in tables.packs_of(self._sections, table):
+            self._run.changes.append(Change(1, table, f"{places.start:09}", places.start, pack))
+        return places.stop
 
     def _add(self, facts: Iterable[Fact]) -> None:
         for kind, body, whole in facts:
@@ -133,8 +140,9 @@ class _Filler:
         for row in self._rows["telemetry_batch_records"]:
             listed = member(json_object(f'{{"ids":{row["event_ids_json"]}}}'), "ids", list)
             yield Fact("batch_events", {"id": row["id"], "event_ids": list(map(str, listed))})
-        for row in self._rows["evidence_events"]:
-            if row["event_type"] == "orphan_lifecycle_decision":
+        has_orphans = re.search(_ORPHAN_DECISION.encode(), self._sections.get("evidence_events", b""))
+        for row in self._rows["evidence_events"] if has_orphans else []:
+            if row["event_type"] == _ORPHAN_DECISION:
                 payload = json_object(row["payload"])
                 said = {"pid": member(payload, "pid", int), "decision_id": member(payload, "policy_decision_id", str)}
                 yield Fact("orphan_decisions", {"evidence_id": row["id"]} | said)

@@ -1,9 +1,10 @@
 """A bundle's tables: which columns are kept, which of those are content, and how rows are decoded."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import chain, count
+from itertools import count
 from operator import attrgetter
 from typing import Any
 
@@ -57,7 +58,7 @@ _INTEGERS = re.compile(
     r"fanout|exit_code|wall_ms|is_winner|budget_exceeded|tainted|read|ingested|skipped|failed|.*(pid|tgid|_count|bytes)"
 )
 _FLOATS = re.compile(r"score|cost_estimate|.*(confidence|_cost|_seconds)")
-_ROWS_IN_PACK = 4096
+_ROWS_IN_PACK = 1024
 _NULL = msgspec.Raw(b"null")
 
 
@@ -85,12 +86,22 @@ def rows_of(sections: Sections, table: str) -> list[Row]:
     return rows
 
 
+class Tables(dict[str, list[Row]]):
+    """Tables by name, each decoded when it is first asked for."""
+
+    def __init__(self, sections: Sections) -> None:
+        self._sections = sections
+
+    def __missing__(self, table: str) -> list[Row]:
+        return self.setdefault(table, rows_of(self._sections, table))
+
+
 def withheld(table: str, row: Row) -> Row:
     return row | {name[:-1]: WITHHELD for name in _COLUMNS[table].split() if name[-1] == "!" and row[name[:-1]]}
 
 
-def packs_of(sections: Sections, table: str) -> Iterator[tuple[int, str]]:
-    """A long table as packs of columns, each with its first row's position, and without content.
+def packs_of(sections: Sections, table: str) -> Iterator[tuple[range, str]]:
+    """A long table as packs of columns, each with its rows' positions, and without content.
 
     A run has ten edges to an event, and they repeat few names. So a pack lists its names once, and its columns hold
     places in that list, from 1. That is a tenth of the JSON for each query to parse.
@@ -99,11 +110,10 @@ def packs_of(sections: Sections, table: str) -> Iterator[tuple[int, str]]:
     kept = [name for name in _COLUMNS[table].split()[1:] if name[-1] != "!"]
     for start in range(0, len(rows), _ROWS_IN_PACK):
         decoded = _decoder(table).decode(b"[%b]" % b",".join(rows[start : start + _ROWS_IN_PACK]))
-        values = {name: list(map(attrgetter(name), decoded)) for name in kept}
-        places = dict(zip(dict.fromkeys(chain(*values.values())), count(1)))
-        pack: dict[str, Sequence[Any]] = {name: list(map(places.get, column)) for name, column in values.items()}
+        places: defaultdict[str | None, int] = defaultdict(count(1).__next__)
+        pack: Row = {name: list(map(places.__getitem__, map(attrgetter(name), decoded))) for name in kept}
         pack |= {"id": [row.id or "" for row in decoded], "names": [name or "" for name in places]}
-        yield start, as_json(pack)
+        yield range(start, start + len(decoded)), as_json(pack)
 
 
 def as_json(value: object) -> str:
