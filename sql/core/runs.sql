@@ -80,9 +80,14 @@ select
     loaded_at
 from labelled;
 
--- One row per refused log that counts against a suite and a batch; a null argument means any.
+-- One row per refused log that counts against a suite and a batch; a null argument means any. A log whose
+-- suite or batch could not be read counts against all that it might be in.
 create macro internal.rejects_against(in_suite, in_batch) as table
-select * from rejects where suite = coalesce(in_suite, suite) and coalesce(batch = in_batch, true) order by path, line;
+select *
+from rejects
+where coalesce(batch = in_batch, true)
+    and (suite = coalesce(in_suite, suite) or (labels['suite'] is null and (batch is null or labels['batch'] = batch)))
+order by path, line;
 
 -- One row per run and score.
 create view scores as

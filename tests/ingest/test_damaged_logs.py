@@ -94,6 +94,15 @@ def test_a_refusal_counts_against_its_own_night_only(lake, store):
     lake("eval", "--all", expect=3)
 
 
+def test_a_log_too_damaged_to_show_its_labels_holds_up_every_batch(lake, store):
+    labelled = {"suite": "release", "night": "n7"}
+    record(store, "good", start=START + timedelta(hours=1), metadata=labelled)
+    corrupt(record(store, "bad", metadata=labelled), line=2)
+    fields = "--map", "suite=definition.metadata.suite", "--map", "batch=definition.metadata.night"
+    lake("ingest", store, *fields, expect=1)
+    assert "refused" in lake("gate", "--suite", "release", "--batch", "n7", expect=3).stderr
+
+
 def test_a_mended_log_joins_the_batch_that_it_was_refused_from(lake, store):
     path = record(store, "run-1")
     whole = corrupt(path)

@@ -79,8 +79,17 @@ class Commit:
                     name = refusal.source_run_id or ""
                     labels = refusal.labels | self._rules.for_new_run(Named(name, name, reading.log.path))
                     labels |= self._rules.by_name.get(name, {})
+                    if self._may_lack_its_batch(labels):
+                        refusal.started_at = None  # its date would put it in a batch of its own, and free the real one
                 rejects.refuse(reading, labels, self._task.loaded_at)
         return rejects
+
+    def _may_lack_its_batch(self, labels: Labels) -> bool:
+        """Whether this load names batches in a way that did not reach a refused log."""
+        if {"batch", "commit_sha"} & labels.keys():
+            return False
+        named = {*self._task.fields, *self._rules.keys, *(key for _, run in self._met for key in run.labels)}
+        return bool({"batch", "commit_sha"} & named)
 
     def _label(
         self, transaction: Transaction, unchanged: list[Named], stored: list[Named], inherited: dict[str, Labels]

@@ -41,6 +41,11 @@ class LabelRules:
         """Whether the rules can apply to runs that are not new."""
         return bool(self._patterns or self.by_name)
 
+    @property
+    def keys(self) -> set[str]:
+        """The labels that patterns or the file can give."""
+        return {key for _, it in self._patterns for key in it.groupindex}.union(*self.by_name.values())
+
     def for_new_run(self, run: Named) -> Labels:
         return self.fixed | self.matched(run)
 
