@@ -11,7 +11,7 @@ from support.corpus import ROOT, needs_corpus
 
 def test_the_sql_runs_as_it_stands_in_duckdb():
     """Statement by statement, with nothing of ours in between; those that come too early get another turn."""
-    with duckdb.connect() as connection:
+    with duckdb.connect(config={"python_enable_replacements": False}) as connection:
         texts = (path.read_text(encoding="utf-8") for path in sorted((ROOT / "sql").rglob("*.sql")))
         waiting = [statement.query for text in texts for statement in connection.extract_statements(text)]
         while waiting:

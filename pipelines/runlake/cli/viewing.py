@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from runlake.cli.answers import RunArgument, StateDirOption, StoreOption
-from runlake.cli.common import LakeOption, not_empty, open_lake, output
+from runlake.cli.common import AtOption, LakeOption, not_empty, open_lake, output
 
 app = typer.Typer()
 
@@ -20,13 +20,14 @@ def view(
     include_content: ContentOption = False,
     state_dir: StateDirOption = None,
     store: StoreOption = None,
+    at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Write a run's debugger as one offline page.
 
     Example: runlake view run-41 -o run-41.html
     """
-    page = open_lake(lake).view(run, include_content=include_content, state_dir=state_dir, store=store)
+    page = open_lake(lake, at=at).view(run, include_content=include_content, state_dir=state_dir, store=store)
     with output(file) as out:
         out.write(page)
 

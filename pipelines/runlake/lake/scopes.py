@@ -53,8 +53,13 @@ class Scoped(Session):
                 self.bind("raw.run_metrics", self._stored_metrics)
             self.bind("run_metrics", self.with_own_metrics)
         if not content:
-            self.bind("base.content", lambda: _NO_CONTENT)
-            self.bind("raw.content", _refuse_content)
+            self.withhold_content()
+
+    def withhold_content(self) -> None:
+        """No view that is created from now on can read content."""
+        self._content = False
+        self.bind("base.content", lambda: _NO_CONTENT)
+        self.bind("raw.content", _refuse_content)
 
     def narrow(self, cuts: Sequence[Cut]) -> None:
         """From now on the views hold these runs only, and read only their files."""

@@ -50,7 +50,11 @@ class Session:
 
     @cached_property
     def connection(self) -> duckdb.DuckDBPyConnection:
-        settings: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": _spill_folder()}
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": _spill_folder(),
+        }
         connection = duckdb.connect(
             self._database or ":memory:", config=settings | ({"threads": self._threads} if self._threads else {})
         )
