@@ -137,6 +137,17 @@ def test_recordings_in_one_folder_are_each_compared_with_their_own_base(lake, st
     assert (attempts[2]["changed"], attempts[2]["file_exists"], attempts[2]["file_sha256"]) == (True, None, "unknown")
 
 
+def test_a_file_that_the_export_left_out_exists_with_an_unknown_hash(lake, store):
+    tables = {table: [row] for table, row in recording(1, "one").items()}
+    tables["snapshots"][0]["file_count"] = 2
+    lake(
+        "ingest", write_bundle(store, **tables, omitted_content=[{"kind": "snapshot_file", "ref": "s1", "name": "big"}])
+    )
+    for file, expected in ("big", (True, "unknown")), ("absent", (False, "missing")):
+        answer = lake("graph", "diff", "--run", "run-1", "--file", file, "--json").json
+        assert (answer["base_exists"], answer["base_sha256"]) == expected
+
+
 def test_taint_follows_children_and_reaches_public_addresses(lake, store):
     events = [
         event(1, "network_connect", 10, host="203.0.113.9"),  # before the secret was read

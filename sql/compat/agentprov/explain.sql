@@ -20,8 +20,9 @@ own as (
         coalesce(nullif(target.session_id, ''), nullif(event.session_id, ''), nullif(process.session_id, ''))
             as session_id,
         if(of_type = 'process', of_id, nullif(event.process_id, '')) as process_id,
-        nullif(if(of_type = 'tool_call', of_id, coalesce(event.tool_call_id, process.tool_call_id, maker.tool_call_id)), '')
-            as tool_call_id,
+        nullif(
+            if(of_type = 'tool_call', of_id, coalesce(event.tool_call_id, process.tool_call_id, maker.tool_call_id)), ''
+        ) as tool_call_id,
         maker.id as attempt_id,
         nullif(event.snapshot_id, '') as snapshot_id
     from target
@@ -76,18 +77,10 @@ from (select 1)
 left join tried on true
 left join event on true;
 
--- What orders edges of one time, before the bundle's order does: nothing (`bundle`), their type (`type`), or their
--- type and then the order in which upstream writes them (`written`), a process before its pid.
-create macro agentprov.tie(by_rule, of_type, from_node) as
-case by_rule
-    when 'bundle' then ''
-    when 'written' then concat(of_type, ' ', starts_with(from_node, 'runtime_process/'))
-    else of_type
-end;
-
 -- One row per node within some levels of a start, whichever way the edges point, with its turn in a breadth-first
 -- walk. Each node costs an edge, so the walk keeps no more of them than `most` edges could reach.
-create macro agentprov.walk(from_node, levels, most, ties) as table
+-- Edges of one time go by their type if `by_type`, and then in the bundle's order.
+create macro agentprov.walk(from_node, levels, most, by_type) as table
 with recursive reached (node, level, turn) using key (node) as (
     select from_node::varchar, 0, 1::bigint
     union all
@@ -95,12 +88,12 @@ with recursive reached (node, level, turn) using key (node) as (
     from (
         select other, level, row_number() over (order by min((turn, created_at, tie, position))) as next_turn
         from (
-            select level, turn, to_id as other, created_at, agentprov.tie(ties, edge_type, from_id) as tie, position
+            select level, turn, to_id as other, created_at, if(by_type, edge_type, '') as tie, position
             from reached
             join agentprov.walked_edges on from_id = node
             where level < levels and (select count(*) from recurring.reached) <= most
             union all
-            select level, turn, from_id, created_at, agentprov.tie(ties, edge_type, from_id) as tie, position
+            select level, turn, from_id, created_at, if(by_type, edge_type, '') as tie, position
             from reached
             join agentprov.walked_edges on to_id = node
             where level < levels and (select count(*) from recurring.reached) <= most
@@ -118,7 +111,7 @@ create view agentprov.walked_edges as
 select rollout_id, from_id, to_id, edge_type, source_event_id, created_at, position from agentprov.graph_edges;
 
 -- One row per edge of the first `most` that a walk meets, in that order. `nodes` is a table of what `walk` gave.
-create macro agentprov.walk_edges(nodes, levels, most, ties) as table
+create macro agentprov.walk_edges(nodes, levels, most, by_type) as table
 with expanded as (
     select * from query_table(nodes) where level < levels
 ),
@@ -134,15 +127,15 @@ from met
 qualify row_number() over (
     partition by from_id, to_id, edge_type, source_event_id order by level, turn, created_at, position
 ) = 1
-order by level, turn, created_at, agentprov.tie(ties, edge_type, from_id), position
+order by level, turn, created_at, if(by_type, edge_type, ''), position
 limit most;
 
 -- One row per edge into or out of a node.
-create macro agentprov.edges_at(of_node, ties) as table
+create macro agentprov.edges_at(of_node, by_type) as table
 select *
 from agentprov.walked_edges
 where from_id = of_node or to_id = of_node
-order by created_at, agentprov.tie(ties, edge_type, from_id), position;
+order by created_at, if(by_type, edge_type, ''), position;
 
 -- One row per evidence record that matches every known id of a scope, which is a struct of what `scope_of` gave.
 create macro agentprov.scope_evidence(ids, has_run) as table
@@ -211,8 +204,9 @@ select
     process_id,
     snapshot_id,
     'runtime_telemetry' as lane,
-    case (tool_call_id <> '')::integer + (process_id <> '')::integer when 2 then 'full' when 1 then 'partial' else 'gap' end
-        as correlation_status,
+    case (tool_call_id <> '')::integer + (process_id <> '')::integer
+        when 2 then 'full' when 1 then 'partial' else 'gap'
+    end as correlation_status,
     raw_event_id,
     correlation_method,
     correlation_confidence,

@@ -3,7 +3,10 @@
 -- One row per lens, with upstream's captions.
 create view agentprov.lenses as
 select * from (values
-    (1, 'default', 'run_overview', ['run overview groups', 'filtered high-value telemetry', 'raw detail for full graph']),
+    (
+        1, 'default', 'run_overview',
+        ['run overview groups', 'filtered high-value telemetry', 'raw detail for full graph']
+    ),
     (
         2, 'security', 'risk_overview',
         ['risk rule groups', 'policy/risk/response path on focus', 'high-risk runtime events']

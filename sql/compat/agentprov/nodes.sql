@@ -14,14 +14,17 @@ string_split(file_path, '/')[-1];
 
 -- The risk that a policy's decision stands for.
 create macro agentprov.risk_of(verdict) as
-case when verdict in ('deny', 'kill', 'quarantine', 'taint_snapshot') then 'high' when verdict = 'audit' then 'medium' end;
+case
+    when verdict in ('deny', 'kill', 'quarantine', 'taint_snapshot') then 'high'
+    when verdict = 'audit' then 'medium'
+end;
 
 -- One row per node that is known from a row, other than an event's.
 create view agentprov.row_nodes as
 with named as (
-    select run_id, 'pid' as family, pid as number, command, event_type, seq from agentprov.classed_events
+    select run_id, 'pid' as family, pid as number, command, event_type, seq as turn from agentprov.classed_events
     union all
-    select run_id, 'tgid', tgid, command, '', seq from agentprov.classed_events
+    select run_id, 'tgid', tgid, command, '', -seq from agentprov.classed_events
 ),
 
 runtime as (
@@ -29,7 +32,7 @@ runtime as (
         run_id,
         family,
         number,
-        arg_min(command, seq + case event_type when 'execve' then 0 when 'process_observed' then 1e10 else 2e10 end)
+        arg_min(command, turn + case event_type when 'execve' then 0 when 'process_observed' then 1e10 else 2e10 end)
             as command
     from named
     where number <> 0 and command <> ''
@@ -113,7 +116,7 @@ select * from found qualify row_number() over (partition by run_id, id order by 
 create macro agentprov.kind_of(node) as
 case
     when starts_with(node, 'workspace_file/') then 'file'
-    when regexp_matches(node, '^(runtime_event|runtime_process|policy_decision|risk_signal|response_action|agent|llm_call)/')
+    when regexp_matches(node, '^(runtime_(event|process)|policy_decision|risk_signal|response_action|agent|llm_call)/')
         then split_part(node, '/', 1)
     when starts_with(node, 'sha256:') then 'artifact'
     when starts_with(node, 'tool-') then 'tool_call'
@@ -141,7 +144,9 @@ known as materialized (
     from agentprov.classed_events as event
     where exists (from asked where asked.run_id = event.run_id and asked.id = node_id)
     union all by name
-    select run_id, id, kind, subtype, label, trust_origin, risk, data from query_table(lens_groups) where kind is not null
+    select run_id, id, kind, subtype, label, trust_origin, risk, data
+    from query_table(lens_groups)
+    where kind is not null
     union all by name
     select run_id, id, kind, subtype, label, trust_origin, risk, data from agentprov.flow_groups
     union all by name

@@ -123,7 +123,11 @@ with sides as (
         tried.*,
         change.attempt_id is not null as is_changed,
         has_changes and not is_changed as is_same,
-        coalesce(change.base_exists, if(before.sha256 is not null, true, nullif(not has_whole_base, true))) as existed,
+        case
+            when before.sha256 is not null or list_contains(omitted_paths, of_file) then true
+            when has_whole_base then false
+            else change.base_exists
+        end as existed,
         coalesce(change.base_sha256, before.sha256, if(not existed, 'missing', 'unknown')) as old_sha256,
         change_type,
         next_exists,

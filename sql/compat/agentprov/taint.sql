@@ -49,7 +49,10 @@ where source.created_at < sink.created_at;
 -- read the secret, or it is a public address. Times are compared as times.
 create view agentprov.wider_flows as
 with recursive parents as materialized (
-    select run_id, pid, arg_min(ppid, seq) as ppid from agentprov.classed_events where pid <> 0 and ppid <> 0 group by all
+    select run_id, pid, arg_min(ppid, seq) as ppid
+    from agentprov.classed_events
+    where pid <> 0 and ppid <> 0
+    group by all
 ),
 
 sources as materialized (

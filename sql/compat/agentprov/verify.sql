@@ -54,7 +54,8 @@ select 1 as step, rollout.position, rollout.id, [
         'missing_winner_attempt', 'the winner is not an attempt of this rollout'
     ),
     agentprov.fault(
-        promotion.rollout_id <> rollout.id, 'missing_promotion', concat('promotion_id ', promotion_id, ' does not belong to rollout')
+        promotion.rollout_id <> rollout.id, 'missing_promotion',
+        concat('promotion_id ', promotion_id, ' does not belong to rollout')
     ),
     agentprov.fault(
         promotion.attempt_id <> winner_attempt_id, 'promotion_winner_mismatch',
@@ -70,7 +71,9 @@ select 1 as step, rollout.position, rollout.id, [
         ),
         null
     ),
-    agentprov.fault(rollout.risk_status = 'clean' and is_tainted, 'tainted_winner', 'a clean rollout has a tainted winner')
+    agentprov.fault(
+        rollout.risk_status = 'clean' and is_tainted, 'tainted_winner', 'a clean rollout has a tainted winner'
+    )
 ] as faults
 from agentprov.known_ids cross join agentprov.rollouts as rollout
 left join tries as winner on winner.id = winner_attempt_id and winner.rollout_id = rollout.id
@@ -119,7 +122,8 @@ select 4, position, id, [
     agentprov.missing('attempt', attempt_id, attempt_ids),
     agentprov.missing('session', session_id, session_ids),
     agentprov.doubt(
-        result_ref <> '' and result_ref not in (select result.path from agentprov.result_files as result where result.exists),
+        result_ref <> ''
+        and result_ref not in (select result.path from agentprov.result_files as result where result.exists),
         'missing_result_ref', 'no object shows that its result file existed'
     )
 ]
@@ -142,7 +146,8 @@ select 7, position, id, [
     agentprov.missing('tool_call', tool_call_id, call_ids),
     agentprov.missing('process', process_id, process_ids),
     agentprov.fault(
-        mode not in ('dry-run', 'mock', 'allowlist', 'compensation'), 'invalid_external_effect_mode', 'its mode is ' || mode
+        mode not in ('dry-run', 'mock', 'allowlist', 'compensation'), 'invalid_external_effect_mode',
+        'its mode is ' || mode
     ),
     agentprov.fault(
         decision not in ('allow', 'deny', 'audit'), 'invalid_external_effect_decision', 'its decision is ' || decision
@@ -331,7 +336,9 @@ if(
 -- One row per decision, risk signal and response.
 create view agentprov.policy_faults as
 with chain as materialized (
-    select concat_ws(' ', from_id, edge_type, to_id) as link from agentprov.links where contains(edge_type, 'policy') or contains(edge_type, 'risk')
+    select concat_ws(' ', from_id, edge_type, to_id) as link
+    from agentprov.links
+    where contains(edge_type, 'policy') or contains(edge_type, 'risk')
 ),
 
 event_ids as materialized (
@@ -349,7 +356,8 @@ select 8 as step, position, id, [
     ),
     agentprov.fault(
         event_id <> ''
-        and concat('runtime_event/', event_id, ' runtime_event_policy_decision policy_decision/', id) not in (from chain),
+        and concat('runtime_event/', event_id, ' runtime_event_policy_decision policy_decision/', id)
+            not in (from chain),
         'missing_policy_decision_edge', 'its event is not linked to it'
     ),
     agentprov.fault(
@@ -360,7 +368,8 @@ select 8 as step, position, id, [
         'missing_policy_session', concat('session_id ', session_id, ' does not exist')
     ),
     agentprov.fault(
-        session_id <> '' and concat('policy_decision/', id, ' policy_decision_session ', session_id) not in (from chain),
+        session_id <> '' and concat('policy_decision/', id, ' policy_decision_session ', session_id)
+            not in (from chain),
         'missing_policy_session_edge', 'it is not linked to its session'
     )
 ] || if(decision = 'allow', [], [
@@ -369,7 +378,8 @@ select 8 as step, position, id, [
         'missing_policy_risk_signal', 'it raised no risk signal'
     ),
     agentprov.fault(
-        id not in (select policy_decision_id from agentprov.responses), 'missing_policy_response_action', 'it has no response'
+        id not in (select policy_decision_id from agentprov.responses), 'missing_policy_response_action',
+        'it has no response'
     ),
     agentprov.fault(
         not is_early and id in (
@@ -392,14 +402,16 @@ select 9, position, id, [
         event_id not in (from event_ids), 'missing_risk_event', concat('event_id ', event_id, ' does not exist')
     ),
     agentprov.fault(
-        concat('policy_decision/', policy_decision_id, ' policy_decision_risk_signal risk_signal/', id) not in (from chain),
+        concat('policy_decision/', policy_decision_id, ' policy_decision_risk_signal risk_signal/', id)
+            not in (from chain),
         'missing_risk_signal_edge', 'its decision is not linked to it'
     ),
     agentprov.fault(
         id not in (select risk_signal_id from agentprov.responses), 'missing_risk_response_action', 'it has no response'
     ),
     agentprov.fault(
-        not list_contains(valid, recommended_action), 'invalid_risk_recommended_action', 'it recommends ' || recommended_action
+        not list_contains(valid, recommended_action), 'invalid_risk_recommended_action',
+        'it recommends ' || recommended_action
     )
 ]
 from actions cross join agentprov.risk_signals
@@ -410,7 +422,8 @@ select 10, response.position, response.id, [
     ),
     agentprov.fault(
         response.policy_decision_id not in (select id from agentprov.decisions),
-        'missing_response_policy_decision', concat('policy_decision_id ', response.policy_decision_id, ' does not exist')
+        'missing_response_policy_decision',
+        concat('policy_decision_id ', response.policy_decision_id, ' does not exist')
     ),
     agentprov.fault(
         signal.policy_decision_id <> response.policy_decision_id,
@@ -421,7 +434,9 @@ select 10, response.position, response.id, [
             not in (from chain),
         'missing_response_action_edge', 'its risk is not linked to it'
     ),
-    agentprov.fault(not list_contains(valid, action_type), 'invalid_response_action_type', 'its action is ' || action_type),
+    agentprov.fault(
+        not list_contains(valid, action_type), 'invalid_response_action_type', 'its action is ' || action_type
+    ),
     agentprov.fault(target_type = '' or target_id = '', 'missing_response_target', 'it has no target'),
     agentprov.fault(
         status not in ('recorded', 'pending', 'running', 'succeeded', 'failed', 'skipped'),
@@ -446,7 +461,9 @@ lost_parents as (
 
 select 21 as step, position, source_id as id, [
     case
-        when has_bytes then agentprov.fault(not is_json, 'invalid_provenance_object_json', hash || ' is not a JSON object')
+        when has_bytes then agentprov.fault(
+            not is_json, 'invalid_provenance_object_json', hash || ' is not a JSON object'
+        )
         when is_early or hash in (select ref from agentprov.omitted_content)
             then agentprov.doubt(true, 'object_not_exported', concat('the export left out the bytes of ', hash))
         else agentprov.fault(true, 'missing_provenance_object', concat('the bundle lacks the bytes of ', hash))
@@ -459,36 +476,36 @@ select 21 as step, position, source_id as id, [
     if(
         object_type = 'record_manifest' and is_json and created_at = max(created_at) over (partition by object_type),
         coalesce(
-            agentprov.fault(rebuilt.digest is null, 'record_manifest_rebuild_failed', 'the rows of its recording are absent'),
+            agentprov.fault(
+                rebuilt.digest is null, 'record_manifest_rebuild_failed', 'the rows of its recording are absent'
+            ),
             agentprov.fault(rebuilt.digest <> object.digest, 'record_manifest_mismatch', 'it differs from the rows')
         ),
         null
     ),
-    agentprov.fault(position in (from lost_parents), 'missing_parent_object', concat('a parent of ', hash, ' is absent'))
+    agentprov.fault(
+        position in (from lost_parents), 'missing_parent_object', concat('a parent of ', hash, ' is absent')
+    )
 ] as faults
 from agentprov.known_ids cross join agentprov.objects as object
 left join rebuilt using (source_id);
 
 -- One row per row that objects can copy, or object whose row is gone: whether the two agree.
 create view agentprov.copy_checks as
-with copied as (
-    select
-        object_type,
-        source_id,
-        bool_or(object.digest = own.digest) as is_same,
-        -- A response to a risk, and the processing of evidence, change a row's state after its object was written.
-        bool_or(
-            object.fixed_digest = own.fixed_digest
-            and (status in ('processed', 'killed', 'quarantined', 'tainted') or risk_status = 'tainted')
-        ) as has_moved_on,
-        count(own.digest) > 0 as has_row
-    from agentprov.objects as object
-    left join agentprov.row_digests as own using (object_type, source_id)
-    where object.fixed_digest is not null
-    group by all
-)
-
-select * from copied;
+select
+    object_type,
+    source_id,
+    bool_or(object.digest = own.digest) as is_same,
+    -- A response to a risk, and the processing of evidence, change a row's state after its object was written.
+    bool_or(
+        object.fixed_digest = own.fixed_digest
+        and (status in ('processed', 'killed', 'quarantined', 'tainted') or risk_status = 'tainted')
+    ) as has_moved_on,
+    count(own.digest) > 0 as has_row
+from agentprov.objects as object
+left join agentprov.row_digests as own using (object_type, source_id)
+where object.fixed_digest is not null
+group by all;
 
 -- One row: how many rows of the kinds that objects copy have an object, and how many have none.
 create view agentprov.copy_counts as
@@ -530,24 +547,34 @@ ends as (
 
 select 31 as step, 0 as position, source_id as id, [
     case
-        when not has_row then agentprov.fault(true, 'object_without_row', concat('the ', object_type, ' has an object but no row'))
-        when has_moved_on then agentprov.doubt(true, 'row_newer_than_object', concat('the state of the ', object_type, ' changed later'))
+        when not has_row then agentprov.fault(
+            true, 'object_without_row', concat('the ', object_type, ' has an object but no row')
+        )
+        when has_moved_on then agentprov.doubt(
+            true, 'row_newer_than_object', concat('the state of the ', object_type, ' changed later')
+        )
         else agentprov.fault(true, 'row_object_mismatch', concat('the ', object_type, ' differs from its object'))
     end
 ] as faults
 from agentprov.copy_checks
 where is_same is not true
 union all
-select 32, position, source_id, [agentprov.fault(true, 'object_row_mismatch', concat(hash, ' is of another type or source'))]
+select 32, position, source_id, [agentprov.fault(
+    true, 'object_row_mismatch', concat(hash, ' is of another type or source')
+)]
 from agentprov.objects
 where is_mislabelled
 union all
-select 33, 0, node, [agentprov.fault(true, 'dangling_edge', 'an edge ends at this node, which the bundle does not have')]
+select 33, 0, node, [agentprov.fault(
+    true, 'dangling_edge', 'an edge ends at this node, which the bundle does not have'
+)]
 from agentprov.known_ids cross join (select * from ends anti join names using (node))
 where regexp_matches(node, '^(runtime_event/|policy_decision/|risk_signal/|response_action/|sha256:)')
     or not (is_early or contains(node, '/'))
 union all
-select 34, 0, id, [agentprov.fault(true, 'telemetry_batch_missing_event', concat('event ', event_id, ' does not exist'))]
+select 34, 0, id, [agentprov.fault(
+    true, 'telemetry_batch_missing_event', concat('event ', event_id, ' does not exist')
+)]
 from (select id, unnest(event_ids) as event_id from agentprov.batch_events)
 where event_id not in (select id from agentprov.runtime_events)
 union all
@@ -556,7 +583,9 @@ from agentprov.runtime_events
 group by id
 having count(*) > 1
 union all
-select 36, position, id, [agentprov.fault(true, 'snapshot_manifest_mismatch', 'its files do not match its manifest_hash')]
+select 36, position, id, [agentprov.fault(
+    true, 'snapshot_manifest_mismatch', 'its files do not match its manifest_hash'
+)]
 from agentprov.snapshots
 join (
     select

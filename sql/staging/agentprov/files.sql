@@ -6,6 +6,12 @@ with held as (
     select run_id, snapshot_id, count(*) as files from agentprov.base_files group by all
 ),
 
+omitted as (
+    select run_id, ref as snapshot_id, list(name) as paths from agentprov.omitted_content
+    where kind = 'snapshot_file'
+    group by all
+),
+
 snapshots as (
     select run_id, id as snapshot_id, max(file_count) as file_count from agentprov.snapshots group by all
 )
@@ -16,10 +22,12 @@ select
     compared.hash as comparison,
     is_recording or comparison is not null as has_changes,
     file_count,
-    coalesce(coalesce(files, 0) >= file_count, false) as has_whole_base
+    coalesce(omitted.paths, []) as omitted_paths,  -- Files of its base that were too large to export.
+    coalesce(coalesce(files, 0) + len(omitted_paths) >= file_count, false) as has_whole_base
 from agentprov.fork_attempts as tried
 left join agentprov.compared_attempts as compared on tried.run_id = compared.run_id and tried.id = compared.attempt_id
 left join held on tried.run_id = held.run_id and tried.snapshot_id = held.snapshot_id
+left join omitted on tried.run_id = omitted.run_id and tried.snapshot_id = omitted.snapshot_id
 left join snapshots on tried.run_id = snapshots.run_id and tried.snapshot_id = snapshots.snapshot_id;
 
 -- One row per attempt and file that it changed.
@@ -66,7 +74,7 @@ sides as (
         path,
         changed_at,
         case
-            when before.sha256 is not null then true
+            when before.sha256 is not null or list_contains(omitted_paths, path) then true
             when has_whole_base then false
             else compared.base_exists
         end as existed,

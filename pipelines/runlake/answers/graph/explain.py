@@ -53,7 +53,7 @@ def explain(
         evidence, named, start, min(depth, _MOST) if depth > 0 else 2, min(limit, _MOST) if limit > 0 else 100,
         cursor, offset,
     )  # fmt: skip
-    edges = evidence.rows("select ? as run_id, * from agentprov.edges_at(?, ?)", evidence.run_id, start, _ties(named))
+    edges = evidence.rows("select ? as run_id, * from agentprov.edges_at(?, ?)", evidence.run_id, start, has_run)
     places = [edge.pop("position") for edge in edges]
     in_bundle_order = (edge for _, edge in sorted(zip(places, edges, strict=True), key=itemgetter(0)))
     runtime_edges = [
@@ -101,11 +101,6 @@ def explain(
     return evidence.stamped(head | {name: value for name, value in related.items() if value}, telemetry_batches=batches)
 
 
-def _ties(target: Row) -> str:
-    """Upstream leaves ties to its query plan, and only the store that recorded a run can explain a file."""
-    return "written" if "file" in target else "type" if "run_id" in target else "bundle"
-
-
 def _of_run(evidence: Evidence, call: str, *arguments: object) -> list[Row]:
     """A macro's rows, with the run's id after their own."""
     query = f"select id, ? as run_id, * exclude (id) from agentprov.{call}"
@@ -128,7 +123,7 @@ def _page(
     evidence: Evidence, target: Row, start: str, depth: int, limit: int, cursor: str, offset: int
 ) -> tuple[Row, list[Row]]:
     most = offset + limit
-    bounds = f"{depth}, {most}, '{_ties(target)}'"
+    bounds = f"{depth}, {most}, {'run_id' in target}"  # upstream orders ties by type only within a run
     evidence.rows(f"create temp table walked as from agentprov.walk(?, {bounds})", start)
     met = evidence.rows(f"select ? as run_id, * from agentprov.walk_edges('walked', {bounds})", evidence.run_id)
     truncated, path = len(met) == most, met[offset:]
