@@ -1,7 +1,5 @@
 """The notebooks and the cookbook run."""
 
-import re
-
 import nbformat
 import pytest
 from nbclient import NotebookClient
@@ -9,6 +7,7 @@ from nbclient import NotebookClient
 import runlake
 from support.corpus import GRAPHRUN, ROOT, SHARED, needs_corpus
 from support.logs import record
+from support.reference import cookbook
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
@@ -19,11 +18,6 @@ def test_a_notebook_runs_and_plots(path, demo, tmp_path, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
     assert [output.text for output in outputs if output.get("name") == "stderr" and "Warning" in output.text] == []
-
-
-def cookbook():
-    text = (ROOT / "docs/cookbook.md").read_text(encoding="utf-8")
-    return dict(re.findall(r"^### (.*?)\n.*?^```sql\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
 
 
 @needs_corpus

@@ -1,5 +1,7 @@
 """Generate docs/sql.md and docs/cli.md from the SQL's comments and the commands' help. Run by `make docs`."""
 
+import re
+
 import typer
 
 from runlake import Lake
@@ -34,6 +36,12 @@ def cli_reference():
         context = command.context_class(command, info_name=f"runlake {name}", terminal_width=116, max_content_width=116)
         lines += ["", f"## {name}", "", "```text", command.get_help(context), "```"]
     return "\n".join(lines) + "\n"
+
+
+def cookbook():
+    """The cookbook's queries, by question."""
+    text = (ROOT / "docs/cookbook.md").read_text(encoding="utf-8")
+    return dict(re.findall(r"^### (.*?)\n.*?^```sql\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
 
 
 PAGES = {"sql.md": sql_reference, "cli.md": cli_reference}

@@ -14,7 +14,7 @@ from runlake.lake import queries
 from runlake.lake.commits import unique_name
 from runlake.lake.scopes import Scoped
 from runlake.lake.session import Parameters
-from runlake.notices import counted, notice
+from runlake.notices import counted, notice, some
 
 if TYPE_CHECKING:
     from ibis import Table
@@ -84,6 +84,10 @@ class Querying(LakeBase):
         """The runs, oldest first. `since` and `until` bound their start: an ISO time (UTC), or an age such as `7d`."""
         if suite or batch:
             self._session.check_labels(suite, batch)
+        for column, value in ("status", status), ("source", source):
+            known = set(self._session.column(f"select distinct {column} from runs")) - {None} if value else set()
+            if value and value not in known:
+                notice(f'No run has the {column} "{value}". There are: {some(sorted(known), 20)}.')
         wanted = {"suite": suite, "batch": batch, **(label or {})}
         # Only these three labels have defaults, which `labels` does not hold.
         with_defaults = "map_concat(labels, map {'suite': suite, 'batch': batch, 'case_id': case_id})"

@@ -78,4 +78,4 @@ def main() -> None:
 def _say(message: str) -> None:
     from runlake.render.tables import harmless
 
-    print(*map(harmless, message.split("\n")), sep="\n", file=sys.stderr)
+    print(*map(harmless, message.expandtabs(4).split("\n")), sep="\n", file=sys.stderr)

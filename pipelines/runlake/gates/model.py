@@ -161,7 +161,8 @@ class Gate(msgspec.Struct, kw_only=True):
 
     def __repr__(self) -> str:
         lines = [f"{self.verdict.upper()}: {self.summary} {self.caveat or ''}".rstrip()]
-        return "\n".join(lines + [f"  {check.name}: {check.message}" for check in self.reasons])
+        lines += [f"  {check.name}: {check.message}" for check in self.reasons]
+        return "\n".join(lines + [f"  note: {warning}" for warning in self.warnings])
 
     @property
     def reasons(self) -> list[Check]:

@@ -66,8 +66,9 @@ def check_view(view: str) -> None:
 
 def describe(session: Scoped, view: str | None) -> duckdb.DuckDBPyRelation:
     definitions = library.definitions()
-    if view is None:
-        listed = [(definitions[name].signature, definitions[name].comment) for name in public_names()]
+    if view is None or (view in public_names() and view not in public_views()):  # a macro has no columns until called
+        names = [view] if view else public_names()
+        listed = [(definitions[name].signature, definitions[name].comment) for name in names]
         columns = [list(column) for column in zip(*listed, strict=True)]
         return session.connection.sql("select unnest(?) as name, unnest(?) as comment", params=columns)
     check_view(view)
