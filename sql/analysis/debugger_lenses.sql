@@ -3,7 +3,7 @@
 create schema if not exists debugger;
 
 -- One row per run and lens that it can be seen through.
-create view debugger.lenses as
+create view debugger.run_lenses as
 select
     null::varchar as run_id,
     null::varchar as lens,
@@ -53,7 +53,7 @@ if(of_derived, 60, 240);
 create view debugger.page_events as
 select *
 from debugger.event_rows
-qualify run_id not in (select run_id from debugger.lenses)
+qualify run_id not in (select run_id from debugger.run_lenses)
     or row_number() over (partition by run_id order by seq) <= 2000
     or row_number() over (partition by run_id order by seq desc) <= 500
     or (run_id, seq) in (select (run_id, seq) from debugger.lens_things where seq is not null);

@@ -3,7 +3,7 @@
 create schema if not exists debugger;
 
 -- One row per evidence run and lens.
-create view debugger.lenses_of_agentprov as
+create view debugger.run_lenses_of_agentprov as
 select run_id, lens, if(lens = 'default', 'overview', replace(lens, '-', ' ')) as title, position
 from agentprov.bundles
 cross join agentprov.lenses;
