@@ -59,9 +59,10 @@ let detailsSubject;
 
 function drawDetails() {
   const [event, item, node] = [run.event(Number(state.event || NaN)), versionAt(run.items.get(state.item), now.seq), selectedNode()];
-  const isSummary = !(event || item || node);
+  const thing = currentView() === VIEWS.get("lenses") && run.lenses.selected();
+  const isSummary = !(event || item || node || thing);
   if (!isOutdated(byId("details"), run, isSummary || state)) return;
-  const parts = [event && eventDetails(event), item && itemDetails(item), node && nodeDetails(node)].filter(Boolean);
+  const parts = [thing && thingDetails(thing), event && eventDetails(event), item && itemDetails(item), node && nodeDetails(node)].filter(Boolean);
   fill(byId("details"), (parts.length ? parts : [runSummary()]).map((part) => html("section", {}, part)));
   const subject = [run.id, state.event, state.item, state.node].join();
   if (subject !== detailsSubject) byId("details").scrollTop = 0;

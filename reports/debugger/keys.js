@@ -17,8 +17,8 @@ const SHORTCUTS = new Map(Object.entries({
 }));
 
 function selectNextMatch() {
-  const found = run.plainNodes.filter((node) => matches(node.text));
-  selectNode(found[(found.indexOf(selectedNode()) + 1) % found.length]?.id);
+  const found = foundNodes();
+  selectNode(found[(found.findIndex((node) => node.id === state.node) + 1) % found.length]?.id);
 }
 
 function wireKeys() {

@@ -77,8 +77,8 @@ class Lenses extends Topology {
     fill(this.tools,
       group("Lens", run.tables.lenses.map(({ lens, title }) => toggle(capital(title), lens === scene.lens, () => update({ lens }))), "whole"),
       group("Detail", ["summary", "expanded"].map((detail) => toggle(capital(detail), detail === scene.detail, () => update({ detail })))),
-      group("Overlays", [onOff("risk", "Risk"), onOff("trust", "Trust")], "kinds"),
-      group("Edges", [onOff("observed", `Observed ${scene.links.length - derived}`), onOff("derived", `Derived ${derived}`)], "kinds"),
+      group("Overlays", [onOff("risk", "Risk"), onOff("trust", "Trust")]),
+      group("Edges", [onOff("observed", `Observed ${scene.links.length - derived}`), onOff("derived", `Derived ${derived}`)]),
       group("Layout", LAYOUTS.map((name) => toggle(capital(name), name === this.layout, () => update({ layout: name })))),
       zoomControls(this.zoom, this.fit));
     fill(this.legend, !scene.nodes.length ? (scene.links.length ? "The filters hide every edge." : "This lens finds nothing at this detail.") : joined(

@@ -24,6 +24,8 @@ class Run {
     this.causes = new Map(tables.root_causes.map((cause) => [cause.node_id ?? null, cause]));
     this.linksInto = grouped(tables.causal_links, (link) => itemKey(link.kind, link.id));
     this.linksFrom = grouped(tables.causal_links, (link) => itemKey(link.cause_kind, link.cause_id));
+    this.lenses = new LensIndex(tables);
+    this.hasSlack = tables.nodes.some((node) => node.slack_ms != null);
     this.indexNodes();
     this.indexEvents();
   }

@@ -3,7 +3,8 @@
 const served = JSON.parse(byId("data").textContent);
 const documents = new Map(served.runs.map((tables) => [tables.run.run_id, tables]));
 const DEFAULTS = {
-  run: served.runs[0].run.run_id, view: "topology", layout: "layered", scene: "key", trace: "", inside: "",
+  run: served.runs[0].run.run_id, view: served.runs[0].lenses.length ? "lenses" : "topology",
+  lens: "", detail: "summary", off: [], layout: "layered", scene: "key", trace: "", inside: "",
   seq: "", node: "", item: "", event: "", q: "", type: "", hide: [], fold: [],
 };
 

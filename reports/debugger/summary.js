@@ -66,6 +66,6 @@ function runSummary() {
     listing("Files changed", files, ([name, changes]) => [link(name, () => selectItem(changes[0])), soft(counted(changes.length, "change"))]),
     listing("Critical path", path, timedLine),
     note(run.tables.with_content ? "This page holds content from the log." : "Content and error texts are left out. --include-content adds them."),
-    note("Keys: 1–5 views · / search · [ ] step · { } step to a change · L live · arrows move · Enter open · C collapse · + − 0 zoom · Esc clear"),
+    note(`Keys: 1–${availableViews().size} views · / search · [ ] step · { } step to a change · L live · arrows move · Enter open · C collapse · + − 0 zoom · Esc clear`),
   ];
 }

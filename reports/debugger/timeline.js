@@ -6,8 +6,8 @@ class Timeline {
     this.list = new Rows("Nodes over time", { cells: (node) => this.cells(node), choose: (node) => selectNode(node.id), marks: nodeMarks });
     this.axis.listenTo(this.list.element);
     const tools = html("div", { class: "bar" }, this.axis.controls(), soft("Ctrl and the wheel zoom; drag to pan."));
-    const legend = html("div", { class: "legend" }, "A bar per attempt · ★ critical path of the whole run · dotted: slack");
-    this.element = html("div", { class: "view" }, tools, this.list.element, legend);
+    this.legend = html("div", { class: "legend" });
+    this.element = html("div", { class: "view" }, tools, this.list.element, this.legend);
     this.zoom = (factor) => this.axis.zoom(factor);
     this.fit = () => this.axis.move(0, Infinity);
   }
@@ -16,6 +16,9 @@ class Timeline {
     const hasTimes = this.axis.settle();
     const { nodes, depths, selected } = outline();
     this.depths = depths;
+    if (isOutdated(this.legend, run)) {
+      fill(this.legend, joined("A bar per attempt", "★ critical path of the whole run", run.hasSlack ? "dotted: slack" : NO_SLACK));
+    }
     if (!run.plainNodes.some((node) => node.members)) nodes.sort((a, b) => (a.started_at ?? Infinity) - (b.started_at ?? Infinity) || 0);
     this.list.show(hasTimes ? nodes : [], {
       columns: "minmax(8rem, 14rem) 4.5rem 5.5rem 1fr", headings: ["Node", "Took", "Slack", hasTimes && this.axis.ruler()], selected,

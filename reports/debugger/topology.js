@@ -25,8 +25,8 @@ function causeNow(nodeId) {
 }
 
 class Topology {
-  constructor() {
-    this.canvas = new Canvas("Graph of the run. Arrow keys move between nodes.", () => selectNode(null), () => this.write());
+  constructor(label = "Graph of the run. Arrow keys move between nodes.") {
+    this.canvas = new Canvas(label, () => selectNode(null), () => this.write());
     this.canvas.element.addEventListener("keydown", (event) => this.onKey(event));
     this.tools = html("div", { class: "bar" });
     this.legend = html("div", { class: "legend" });
@@ -37,16 +37,28 @@ class Topology {
 
   draw() {
     const layout = LAYOUTS.includes(state.layout) ? state.layout : LAYOUTS[0];
-    const shape = JSON.stringify([run.id, layout, state.scene, state.inside, state.hide, state.fold]);
+    const shape = JSON.stringify(this.shapeOf(layout));
     if (shape !== this.shape || run !== this.run) this.build(layout);
     if (shape !== this.shape) this.fitAtFirst();
     Object.assign(this, { shape, run });
-    const selected = standIn(selectedNode(), (node) => this.scene.shown.has(node.id));
+    const selected = this.chosen();
     this.paint(selected);
     const found = state.q && this.scene.nodes.find((node) => matches(node.text));
     const target = (state.q !== this.query && found) || (selected?.id !== this.selected?.id && selected);
     if (target) this.canvas.reveal(this.placed.points.get(target.id));
     Object.assign(this, { selected, query: state.q });
+  }
+
+  shapeOf(layout) {
+    return [run.id, layout, state.scene, state.inside, state.hide, state.fold];
+  }
+
+  chosen() {
+    return standIn(selectedNode(), (node) => this.scene.shown.has(node.id));
+  }
+
+  exists(node) {
+    return statusNow(node);
   }
 
   /** The whole graph if its shape can be made out; otherwise its root cause, or its beginning. */
@@ -71,7 +83,7 @@ class Topology {
       zoomControls(this.zoom, this.fit));
     fill(this.legend, !scene.nodes.length ? (run.nodes.size ? "The filters hide every node." : "This log records no nodes.") : joined(
       scene.nodes.some((node) => node.is_critical) ? "★ critical path of the whole run" : "No critical path: no timed work here",
-      run.causes.size > 0 && "⚑ root cause", "Δ changed", "↻ retries", kinds.has("then") && "dashed: what began next",
+      !run.hasSlack && NO_SLACK, run.causes.size > 0 && "⚑ root cause", "Δ changed", "↻ retries", kinds.has("then") && "dashed: what began next",
       kinds.has("contains") && "dotted: contains", layout === "timeline" && "long pauses are shortened",
       run.plainNodes.some((node) => node.members) ? "double-click opens a node" : "double-click collapses"));
     const { points, bendsOf, isDown } = (this.placed = placeScene(scene, layout, this.canvas.box()));
@@ -84,9 +96,14 @@ class Topology {
       return { ...line, element, base: classes("line", line.is_critical && !line.isMoved && "critical", !isPlain && "conditional") };
     });
     this.boxes = scene.nodes.map((node) => this.box(node, points.get(node.id)));
+    this.mount(kinds.has("loop") || kinds.has("waits_for"));
+  }
+
+  mount(hasArcs) {
+    const { points } = this.placed;
     fill(this.canvas.layer, this.lines.map((it) => it.element), this.boxes.map((it) => it.element));
     const [xs, ys] = ["x", "y"].map((axis) => (points.size ? [...points.values()].map((point) => point[axis]) : [0]));
-    const [width, height] = [BOX.width + (kinds.has("loop") || kinds.has("waits_for") ? 120 : 0), BOX.height + 16];
+    const [width, height] = [BOX.width + (hasArcs ? 120 : 0), BOX.height + 16];
     this.canvas.bounds = {
       left: least(xs) - width / 2, top: least(ys) - height / 2, width: most(xs) - least(xs) + width, height: most(ys) - least(ys) + height,
     };
@@ -170,7 +187,7 @@ class Topology {
       const [ahead, aside] = [(x - here.x) * dx + (y - here.y) * dy, Math.abs((x - here.x) * dy + (y - here.y) * dx)];
       return ahead > 0 ? ahead + 2 * aside : Infinity;
     };
-    const nodes = this.scene.nodes.filter(statusNow);
+    const nodes = this.scene.nodes.filter(this.exists);
     const next = here ? nodes.filter((node) => cost(node) < Infinity).sort((a, b) => cost(a) - cost(b))[0] : nodes[0];
     if (next) selectNode(next.id);
   }

@@ -24,6 +24,8 @@ const CAUSES = new Map(Object.entries({
   running: "Still running",
 }));
 
+const NO_SLACK = "slack is not available for this run";
+
 const lookOf = (status) => LOOKS.get(status) ?? { tone: "plain", sign: "○" };
 const spaced = (name) => String(name).replaceAll("_", " ");
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);

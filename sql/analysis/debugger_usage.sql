@@ -118,6 +118,6 @@ select
     run_id, source, status, role, finished, started_at, ended_at, suite, batch, case_id, seed, labels, parent_run_id,
     integrity, events, head_hash, success, wall_ms, retries, llm_calls, tool_calls, tool_errors, tests_failed,
     input_tokens, cached_input_tokens, output_tokens, tokens, cost_usd, total_tokens, total_cost_usd, observed_path_ms,
-    queued_ms
+    queued_ms, runs.signature
 from runs
 left join run_metrics using (run_id);

@@ -30,7 +30,7 @@ def scenes(document: Document) -> dict[str, Any]:
         members["key"] = key_ids
     heads = _chapter_heads(document["nodes"])
     return {
-        name: _scene(ids, [link for link in document["links"] if link["scene"] == name], began, heads)
+        name: scene(ids, [link for link in document["links"] if link["scene"] == name], began, heads)
         for name, ids in members.items()
     }
 
@@ -42,7 +42,8 @@ def _chapter_heads(nodes: list[dict[str, Any]]) -> set[str]:
     return heads | tops if len(heads) > 1 and len(tops) == 1 else set()
 
 
-def _scene(ids: list[str], links: list[dict[str, Any]], began: dict[str, Any], heads: set[str]) -> dict[str, Any]:
+def scene(ids: list[str], links: list[dict[str, Any]], began: dict[str, Any], heads: set[str]) -> dict[str, Any]:
+    """The places of these nodes in each layout."""
     index = {node_id: place for place, node_id in enumerate(ids)}
     flows = (link for link in links if link.get("kind") not in ("loop", "waits_for"))
     ends = ((index.get(link["from_node_id"]), index.get(link["to_node_id"])) for link in flows)

@@ -9,21 +9,23 @@ from typing import Any
 from runlake.assets import asset_folder
 from runlake.lake.session import Session
 from runlake.render.debugger.layouts import scenes
+from runlake.render.debugger.lens_scenes import lens_scenes
 from runlake.render.debugger.tables import Document, as_json, read_documents
 from runlake.render.templates import render
 
-_STYLES = ("base.css", "debugger/frame.css", "debugger/views.css")
+_STYLES = ("base.css", "debugger/frame.css", "debugger/views.css", "debugger/lenses.css")
 # One script, in this order: each file uses only what those before it declare, except inside functions.
 _SCRIPTS = (
-    "dom", "words", "run", "state", "rows", "tracks", "canvas", "scene", "placement", "topology", "timeline", "budget",
-    "trace", "causality", "summary", "details", "events", "slider", "frame", "keys", "live", "main",
+    "dom", "words", "lens_index", "run", "state", "rows", "tracks", "canvas", "scene", "placement", "topology",
+    "timeline", "budget", "trace", "causality", "lenses", "summary", "details", "events", "slider", "frame", "keys",
+    "live", "main",
 )  # fmt: skip
 
 
 def documents(session: Session, run_ids: Sequence[str], *, with_content: bool) -> dict[str, Document]:
     """All that the page needs of each run."""
     found = read_documents(session, run_ids, with_content=with_content)
-    return {run_id: document | {"scenes": scenes(document)} for run_id, document in found.items()}
+    return {run_id: it | {"scenes": scenes(it), "lens_scenes": lens_scenes(it)} for run_id, it in found.items()}
 
 
 def debugger_page(runs: dict[str, Document], *, is_served: bool = False) -> bytes:

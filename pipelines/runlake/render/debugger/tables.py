@@ -31,7 +31,10 @@ _TABLES = {
     "root_causes": "select run_id, node_id, kind, cause_id, since_seq, chain, members, cause_node_id, root_kind, "
     "root_detail from root_causes {} order by node_id",
     "tools": "select run_id, tool, calls, errors from debugger.tool_use {} order by calls desc, first_at, tool",
-    "events": "select * exclude (hash) from debugger.event_rows {} order by seq",
+    "events": "select * exclude (hash) from debugger.page_events {} order by seq",
+    "lenses": "select run_id, lens, title from debugger.run_lenses {} order by position",
+    "lens_links": "select * exclude (position) from debugger.lens_links {} order by lens, detail, is_derived, position",
+    "lens_things": "select * from debugger.lens_things {} order by node_id",
 }
 
 
@@ -50,6 +53,7 @@ def read_documents(session: Session, run_ids: Sequence[str], *, with_content: bo
         _settle_free_text(document["items"], with_content)
         content = _content(session, run_id, 0, None, _MOST_CONTENT_CHARACTERS) if with_content else None
         _settle_details(document["events"], content)
+        _settle_details(document["lens_things"], {} if with_content else None)
     return documents
 
 
