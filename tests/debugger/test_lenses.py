@@ -110,3 +110,5 @@ def test_a_large_run_is_cut_and_says_so(browser, lake, serve, tmp_path):
         page.keyboard.press("Enter")
         expect(page.get_by_role("list", name="Paths and destinations")).to_have_text(HOSTILE)
         expect(page.locator("img")).to_have_count(0)
+        page.get_by_role("tab", name="Timeline").click()
+        expect(page.locator(".legend")).to_contain_text("slack is not available")

@@ -145,7 +145,7 @@ def test_a_session_opens_on_its_key_nodes_and_drills_down(browser, lake, tmp_pat
         expect(node(page, "step-1-1")).to_have_count(0)
         expect(page.get_by_label("Files changed")).to_contain_text("src/cart.py")
         expect(page.get_by_label("Most used tools")).to_contain_text("bash")
-        expect(page.locator(".legend")).to_contain_text("slack is not available")
+        expect(page.locator(".legend")).not_to_contain_text("slack is not available")
         node(page, "code-batch-phase-1").dblclick()
         expect(page.locator(".node")).to_have_count(3)
         page.go_back()
