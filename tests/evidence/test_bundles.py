@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 import shutil
 
 import duckdb
@@ -161,4 +162,12 @@ def test_attempts_calls_and_file_changes_join_the_core_views(bundles):
         ("succeeded", True, "modified"),
         ("failed", False, "deleted"),
     ]
-    assert "attempt-40347608e102" in bundles("inspect", "run-bugfix").text
+
+
+@needs_corpus
+def test_inspect_travels_through_an_evidence_run(bundles):
+    def statuses(*flags):
+        return re.findall(r'"kind": "attempt",\s+"status": "(\w+)"', bundles("inspect", "run-attempts", *flags).text)
+
+    assert set(statuses("--at-seq", 1)) == {"running"}
+    assert set(statuses()) == {"failed", "succeeded"}

@@ -9,8 +9,8 @@ case
     else 'failed'
 end;
 
--- One row per version of an attempt: running from the first event after its start, and ended from the last before
--- its end.
+-- One row per version of an attempt: running from the first event after its start, and ended from the first
+-- after its end.
 create view agentprov.attempt_history as
 with timed as (
     select
@@ -36,11 +36,15 @@ clock as (
 placed as (
     select
         timed.*,
-        coalesce(opening.seq, 1) as start_seq,
-        case when outcome <> 'running' then greatest(closing.seq, start_seq) end as end_seq
+        coalesce(opening.seq, export_seq) as start_seq,
+        case
+            when outcome <> 'running' and coalesce(closing.seq, export_seq) is not null
+                then greatest(coalesce(closing.seq, export_seq), start_seq)
+        end as end_seq
     from timed
+    join agentprov.bundles using (run_id)
     asof left join clock as opening on timed.run_id = opening.run_id and began <= opening.moment
-    asof left join clock as closing on timed.run_id = closing.run_id and ended >= closing.moment
+    asof left join clock as closing on timed.run_id = closing.run_id and ended <= closing.moment
 ),
 
 versions as (

@@ -1,4 +1,4 @@
--- One row per bundle.
+-- One row per bundle. In a scope that stops before its export, the rest is null.
 create view agentprov.bundles as
 select
     run_id,
@@ -6,8 +6,9 @@ select
     max((envelope ->> 'graph_edges')::bigint) as edge_count,
     max((envelope ->> 'evidence_events')::bigint) as evidence_count,
     bool_or((envelope ->> 'is_early')::boolean) as is_early  -- From before v0.4, so without calls, attempts or blobs.
-from base.events
-where source = 'agentprov' and details is null  -- so no event in a bundle can pass for one of the reader's
+from (select run_id from base.runs where source = 'agentprov')
+-- Only the reader's own events lack details, so none in a bundle can pass for one.
+left join (select * from base.events where source = 'agentprov' and details is null) using (run_id)
 group by run_id;
 
 -- One row per version of a run's state: going until its export, and then as its rollouts ended.
@@ -36,7 +37,7 @@ last_events as (
 select run_id, 1::bigint as from_seq, export_seq as to_seq, 'running' as status, false as finished, started_at
 from agentprov.bundles
 join base.runs using (run_id)
-where export_seq > 1
+where export_seq is distinct from 1
 union all by name
 select
     run_id,
@@ -49,7 +50,8 @@ select
 from agentprov.bundles
 join base.runs using (run_id)
 left join endings using (run_id)
-left join last_events using (run_id);
+left join last_events using (run_id)
+where export_seq is not null;
 
 -- One row per run.
 create view agentprov.run_kinds as
