@@ -90,7 +90,7 @@ def _answer(row: Row, thresholds: Mapping[str, Bounds] | None) -> Answer:
             failures += [{"metric": metric, "actual": actual, "expected": expected} for expected in broken]
             statuses.append("fail")
     verdict = worst(statuses)
-    ours = {key: row[key] for key in ("run_id", "status", "integrity", "metrics")}
+    ours = {key: row[key] for key in ("run_id", "status", "integrity", "signature", "metrics")}
     return {
         "report": row["report"],
         "gate": None if thresholds is None else {"passed": verdict == "pass", "failures": failures},

@@ -57,7 +57,9 @@ def runs(
         suite=suite, batch=batch, label=pairs("--label", label), status=status, source=source, since=since, until=until
     )
     if (form or TableFormat.for_file(to)) == TableFormat.table:
-        result = result.select("run_id, status, role, suite, batch, case_id, seed, started_at, events, integrity")
+        result = result.select(
+            "run_id, status, role, suite, batch, case_id, seed, started_at, events, integrity, signature"
+        )
     _emit(result, form, to)
 
 

@@ -130,7 +130,9 @@ class Arm:
 
     @cached_property
     def logs(self) -> list[Row]:
-        return self._rows("select run_id, role, source, head_hash, events, commit_sha from runs", "order by run_id")
+        return self._rows(
+            "select run_id, role, source, head_hash, events, commit_sha, signature from runs", "order by run_id"
+        )
 
     @cached_property
     def _values(self) -> dict[str, dict[str, float]]:

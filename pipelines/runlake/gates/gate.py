@@ -248,6 +248,7 @@ def provenance(session: Scoped, batch: Arm, baseline: Arm | None) -> Provenance:
         events=sum(log["events"] for log in batch.logs),
         baseline_events=sum(log["events"] for log in baseline_logs),
         sources=sorted({log["source"] for log in batch.logs + baseline_logs}),
+        signatures=dict(sorted(Counter(log["signature"] for log in batch.logs if log["signature"]).items())),
         metric_files={file.name: file.digest for file in session.project().metric_files},
         versions=_versions(),
     )

@@ -134,6 +134,7 @@ class Provenance(msgspec.Struct):
     events: int
     baseline_events: int
     sources: list[str]
+    signatures: dict[str, int]  # how many of the batch's runs are `signed`, `unsigned` or `not_checked`
     metric_files: dict[str, str]  # the digest of each of the user's own
     versions: dict[str, str]
 

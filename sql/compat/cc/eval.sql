@@ -23,6 +23,7 @@ create view cc.evaluations as
 select
     run_id,
     integrity,
+    signature,
     role,
     status,
     {
