@@ -23,7 +23,7 @@ create view cc.evaluations as
 select
     run_id,
     integrity,
-    signature,
+    internal.signature_of(source, first_hash, head_hash) as signature,
     role,
     status,
     {
