@@ -161,8 +161,8 @@ class Scoped(Session):
         if stale:
             with Scoped(self.snapshot) as other:
                 other.narrow_to_parts(stale)
-                other.create(["internal.measured"], tabulate=True)
-                self.connection.register("recomputed", other.connection.sql("from internal.measured").to_arrow_table())
+                rows = other.relation("from internal.measured").to_arrow_table()
+            self.connection.from_arrow(rows).create("recomputed")  # a table, so that cursors see it too
             queries.append("select * from recomputed")
         return " union all ".join(queries)
 
