@@ -78,8 +78,11 @@ def _key_order(key: str, *, sort: bool) -> tuple[int, int, bytes]:
 
 
 def _as_javascript(value: Any, *, sort: bool) -> Any:
+    if value is None or type(value) is str:
+        return value
     if isinstance(value, dict):
-        keys = sorted(value, key=lambda key: _key_order(key, sort=sort))
+        may_move = sort or any(key[:1].isdigit() for key in value)
+        keys = sorted(value, key=lambda key: _key_order(key, sort=sort)) if may_move else value
         return {key: _as_javascript(value[key], sort=sort) for key in keys}
     if isinstance(value, list | tuple):
         return [_as_javascript(item, sort=sort) for item in value]

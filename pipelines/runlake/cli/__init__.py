@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from collections.abc import Sequence
 
@@ -11,25 +12,33 @@ from runlake.cli import answers, auditing, gating, graph, loading, querying, tru
 from runlake.errors import RunlakeError
 from runlake.notices import LOGGER
 
-app = typer.Typer(
-    help="Judge AI-agent runs: event logs to a Parquet lake to release gates and reports. Start with: runlake demo",
-    epilog="Exit codes: 0 passed, 2 gate failed, 3 inconclusive, 1 anything else.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for commands in (
-    loading,
-    querying,
-    answers,
-    gating,
-    auditing,
-    viewing,
-    graph,
-    trust,
-):
-    app.add_typer(commands.app)
+_GROUPS = [module.app for module in (loading, querying, answers, gating, auditing, viewing, graph, trust)]
+
+
+def _app_of(groups: list[typer.Typer]) -> typer.Typer:
+    whole = typer.Typer(
+        help="Judge AI-agent runs: event logs to a Parquet lake to release gates and reports. Start with: runlake demo",
+        epilog="Exit codes: 0 passed, 2 gate failed, 3 inconclusive, 1 anything else.",
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for group in groups:
+        whole.add_typer(group)
+    return whole
+
+
+app = _app_of(_GROUPS)
+
+
+def _app_for(arguments: Sequence[str]) -> typer.Typer:
+    """Typer sets up every command before it runs one, so it is shown only the group that has this one."""
+    for group in _GROUPS:
+        names = (it.name or getattr(it.callback, "__name__", "") for it in group.registered_commands)
+        if arguments and arguments[0] in names:
+            return _app_of([group])
+    return app
 
 
 class _Stderr(logging.Handler):
@@ -43,7 +52,7 @@ def run(arguments: Sequence[str]) -> int:
     LOGGER.addHandler(handler)
     try:
         "".join(arguments).encode()  # DuckDB would choke later on bytes that are not UTF-8
-        code = app(list(arguments), prog_name="runlake", standalone_mode=False)
+        code = _app_for(arguments)(list(arguments), prog_name="runlake", standalone_mode=False)
         sys.stdout.flush()
         return code if isinstance(code, int) else 0
     except typer.TyperException as error:
@@ -70,6 +79,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     gc.disable()  # a command is short and makes few cycles; collecting would only slow its imports
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # under Typer, it would scan every package for some
     code = run(sys.argv[1:])
     gc.freeze()  # or the interpreter would walk every object once more on its way out
     sys.exit(code)

@@ -34,7 +34,7 @@ def write_file(session: Session, root: Path, folder: str, query: str, **facts: s
     relative = f"{folder}/{unique_name()}.parquet"
     path = root / relative
     path.parent.mkdir(parents=True, exist_ok=True)
-    options = f"format parquet, compression zstd, compression_level 3, row_group_size {_ROW_GROUP_ROWS}"
+    options = f"format parquet, compression zstd, compression_level 1, row_group_size {_ROW_GROUP_ROWS}"
     (rows,) = session.column(f"copy ({query}) to {literal(str(path))} ({options})")
     if not rows:
         path.unlink()

@@ -25,6 +25,7 @@ SNAPSHOT_AUTHORITY = ESCAPE + "state.authority"
 _PREVIOUS_HASH_BYTES = PREVIOUS_HASH.encode()
 _VERSION_ONE, _GRAPH_RUN = Raw(b"1"), Raw(b'"graph_run"')
 _TIMESTAMP = re.compile(rb'"timestamp"\s*:\s*"([0-9T:.-]{19,23}Z)"')
+_WITH_SNAPSHOT = content.GRAPH_PAYLOAD_FIELDS | {"state"}  # once only its stand-in is left
 _encode = msgspec.json.encode
 
 
@@ -70,14 +71,14 @@ class _RunBuilder:
         if event_type and event_type.startswith("graph.") and isinstance(payload, dict):
             if "details" in payload:
                 details = _encode(payload.pop("details")).decode()
-            kept = content.only(payload, content.GRAPH_PAYLOAD_FIELDS)
+            allowed = content.GRAPH_PAYLOAD_FIELDS
             if _member(payload, "state", "version") == _VERSION_ONE:
-                taken = self._take_snapshot(seq, payload, previous_hash)
-                kept |= taken
-                payload |= taken
+                payload |= self._take_snapshot(seq, payload, previous_hash)
+                allowed = _WITH_SNAPSHOT
+            kept = payload if payload.keys() <= allowed else content.only(payload, allowed)
         else:
             kept = content.thread_payload(event_type, payload)
-        if "payload" in record and kept != payload:
+        if "payload" in record and kept is not payload and kept != payload:
             self.run.content.append(Content(seq, "event", "", _encode(record).decode()))
             record["payload"] = kept
         self.run.events.append(Event(seq, event_type, timestamp, record_hash, details, _encode(record).decode()))

@@ -53,7 +53,8 @@ class SnapshotDiffer:
         self._seq = seq
         previous, self._sections = self._sections, sections
         changed = list(compress(sections, map(ne, sections.values(), map(previous.get, sections))))
-        run_changed = list(sections) != list(previous)
+        # A section that came is among the changed ones. With none, the same count means that none went.
+        run_changed = len(sections) != len(previous) or not all(map(previous.__contains__, changed))
         if run_changed:
             changed += sorted(previous.keys() - sections.keys())
         for name in changed:
@@ -123,6 +124,6 @@ class SnapshotDiffer:
 
     def _emit(self, kind: str, key: str, position: int, kept: Raw | bytes, whole: Raw | bytes) -> None:
         text = str(kept, "utf-8")
-        self._run.changes.append(Change(self._seq, kind, key, position, text))
+        self._run.changes.append(tuple.__new__(Change, (self._seq, kind, key, position, text)))  # a third the cost
         if kept is not whole and (whole_text := str(whole, "utf-8")) != text:
             self._run.content.append(Content(self._seq, kind, key, whole_text))
