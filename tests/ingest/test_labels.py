@@ -51,7 +51,7 @@ def test_a_label_applies_to_new_runs_only(lake, store):
 def test_labels_from_fields_ids_paths_and_files(lake, tmp_path):
     record(tmp_path / "night-7", "fix.s3", metadata={"model": "small", "task.name": 4.0, "prompt": CANARY})
     record(tmp_path / "night-7", "odd")
-    (tmp_path / "runs.csv").write_text("\ufeffExported today\n\nRun ID;Seed;Fault\nodd;9;slow disk\nghost;1;\n;;\n")
+    (tmp_path / "runs.csv").write_text("\ufeffExported today\n\nRun ID;Seed;Fault\nodd;9,0;slow disk\nghost;1;\n;;\n")
     result = lake(
         "ingest",
         tmp_path / "night-7",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from runlake.errors import RunlakeError
 from runlake.lake.writing import Transaction
 from runlake.notices import counted, notice, some
-from runlake.sources.delimited import BadTable, read_table
+from runlake.sources.delimited import BadTable, read_table, seed_text
 
 Labels = dict[str, str]
 
@@ -122,7 +122,7 @@ def _read_label_file(path: Path) -> dict[str, Labels]:
         by_name: dict[str, Labels] = {}
         for line, cells in table.rows:
             name = cells.pop("run_id")
-            labels = {key: value for key, value in cells.items() if value}
+            labels = {key: seed_text(value) if key == "seed" else value for key, value in cells.items() if value}
             if not name:
                 raise BadTable("the row has no run_id; add it or delete the row", line)
             if by_name.setdefault(name, labels) != labels:

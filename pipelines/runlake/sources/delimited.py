@@ -38,6 +38,11 @@ def cell_text(text: str) -> str:
     return (text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")).strip()
 
 
+def seed_text(cell: str) -> str:
+    """A column of whole numbers that has an empty cell is often saved as decimals."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", cell)
+
+
 def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[int, str, list[str]] | None:
     """The line, delimiter and columns of the first line that passes for the header. Title lines may precede it."""
     for index, line in enumerate(islice(io.StringIO(text, newline=""), _MOST_TITLE_LINES)):

@@ -1,13 +1,12 @@
 """Tell a table's labels from its scores."""
 
-import re
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from runlake.errors import suggestion
-from runlake.sources.delimited import BadTable, Table, column_name
+from runlake.sources.delimited import BadTable, Table, column_name, seed_text
 from runlake.sources.score_table.files import cells_of, key_columns
 from runlake.sources.score_table.numbers import is_numeric, numbers, proven_marks
 
@@ -44,8 +43,8 @@ def read(path: Path, fields: Mapping[str, str]) -> list[ScoreRow] | None:
         scores = {name: known[cells.get(column, "")] for name, (column, known) in values.items()}
         run_id, started_at = (cells.get(roles.get(role, "")) or None for role in _OTHER_ROLES)
         given = {label: text for label, column in labels.items() if (text := cells.get(column))}
-        if "seed" in given:  # a column with an empty cell is often saved as decimals
-            given["seed"] = re.sub(r"^(\d+)[.,]0+$", r"\1", given["seed"])
+        if "seed" in given:
+            given["seed"] = seed_text(given["seed"])
         if not run_id and "case_id" not in given:
             raise BadTable("the row names no case and no run; fill that in, or delete the row if it is a total", line)
         if given.get("case_id", "").casefold() in _TOTALS and any(label not in given for label in labels):
