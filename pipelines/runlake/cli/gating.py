@@ -152,13 +152,13 @@ def validate(
 
     Example: runlake validate --batch 2026-09-02
     """
-    import msgspec
+    from runlake.render.json_text import indented
 
     results = open_lake(lake, config, at=at).validate(suite=suite, batch=batch, expectations=expectations or ())
     success = all(result.success for result in results if result.blocking)
     answer = {"schema": "runlake.validate/v1", "success": success, "expectations": results}
     with output() as out:
-        out.write(msgspec.json.format(msgspec.json.encode(answer), indent=2) + b"\n")
+        out.write(indented(answer))
     for result in results:
         if not result.success:
             notice(f"{'Not met' if result.blocking else 'Warning'}: {result.description}.")

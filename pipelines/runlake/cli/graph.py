@@ -29,13 +29,12 @@ Content = Annotated[bool, typer.Option("--include-content", help="Show commands,
 
 
 def _show(answer: dict[str, Any], as_json: bool) -> None:
-    import msgspec
-
+    from runlake.render.json_text import indented
     from runlake.render.outline import outline
 
-    text = msgspec.json.format(msgspec.json.encode(answer)) if as_json else "\n".join(outline(answer)).encode()
+    text = indented(answer) if as_json else "\n".join(outline(answer)).encode() + b"\n"
     with output() as out:
-        out.writelines([text, b"\n"])
+        out.write(text)
 
 
 @graph.command()

@@ -43,14 +43,13 @@ def skills(
 
     Example: runlake skills .chainlesschain/skills --trust team.pub
     """
-    import msgspec
-
+    from runlake.render.json_text import indented
     from runlake.render.tables import write_rows
 
     found = open_lake(lake).skills(*folders, trust=trust or ())
     with output() as out:
         if as_json:
-            out.write(msgspec.json.format(msgspec.json.encode(found), indent=2) + b"\n")
+            out.write(indented(found))
         else:
             rows = [(it.name, it.version, it.state, it.digest, " ".join(it.capabilities) or None) for it in found]
             write_rows(["name", "version", "state", "digest", "capabilities"], rows, out)

@@ -8,6 +8,7 @@ import msgspec
 from runlake.errors import RunlakeError
 from runlake.gates.model import Gate
 from runlake.gates.verdict import worst
+from runlake.render.json_text import indented
 from runlake.render.tables import harmless
 
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
@@ -15,7 +16,7 @@ _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 
 def rendered(gate: Gate, form: str) -> bytes:
     if form == "json":
-        return msgspec.json.format(msgspec.json.encode(gate), indent=2) + b"\n"
+        return indented(gate)
     if form == "junit":
         return _junit(gate)
     from runlake.render.templates import render
