@@ -120,7 +120,7 @@ def printed(value: Any, *, indent: bool = True) -> bytes:
     return _unescape(msgspec.json.format(text, indent=2) if indent else text) + b"\n"
 
 
-def digest(canonical_json: bytes, domain: str | None = None) -> str:
-    """`sha256:<hex>` of canonical JSON, after the domain and a zero byte if there is a domain."""
+def digest(data: bytes, domain: str | None = None) -> str:
+    """`sha256:<hex>` of the bytes, after the domain and a zero byte if there is a domain."""
     prefix = domain.encode() + b"\0" if domain else b""
-    return "sha256:" + hashlib.sha256(prefix + canonical_json).hexdigest()
+    return "sha256:" + hashlib.sha256(prefix + data).hexdigest()

@@ -1,6 +1,5 @@
 """Judge a batch: gather the checks, settle the verdict, and say what it rests on."""
 
-import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from runlake.canonical import digest
 from runlake.errors import RunlakeError
 from runlake.gates import completeness, limits, statistics, wording
 from runlake.gates.evidence import INVARIANTS, Arm, Choice, narrow_to_batches, why_no_baseline
@@ -242,7 +242,7 @@ def provenance(session: Scoped, batch: Arm, baseline: Arm | None) -> Provenance:
     heads = "".join(f"{log['run_id']} {log['head_hash']}\n" for log in batch.logs + baseline_logs)
     return Provenance(
         lake_commit=session.snapshot.commit if session.snapshot else 0,
-        runs_digest="sha256:" + hashlib.sha256(heads.encode()).hexdigest(),
+        runs_digest=digest(heads.encode()),
         commit_shas=sorted({log["commit_sha"] for log in batch.logs} - {None}),
         baseline_commit_shas=sorted({log["commit_sha"] for log in baseline_logs} - {None}),
         events=sum(log["events"] for log in batch.logs),

@@ -6,13 +6,13 @@ Any other row is known by its whole table too. A file that is saved again replac
 A row's `head_hash` is that identity. Its `first_hash` covers it and the rows above it, which shows when a file grew.
 """
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
+from runlake.canonical import digest
 from runlake.ingest.discovery import why_unreadable
 from runlake.ingest.histories import RunRow, run_row, stored_runs
 from runlake.ingest.labels import LabelRules, Labels, Named
@@ -29,7 +29,7 @@ _MOST_RUNS_IN_PART = 200_000
 
 
 def _hash(*parts: object) -> str:
-    return "sha256:" + hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
+    return digest(msgspec.json.encode(parts, order="sorted"))
 
 
 def read_tables(task: Task, rules: LabelRules, just_read: Sequence[RunRow]) -> Done:

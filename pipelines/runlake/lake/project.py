@@ -3,11 +3,11 @@
 A `Lake` makes its project current, for the sessions that are opened far below it, some of them without any lake.
 """
 
-import hashlib
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Literal, NamedTuple
 
+from runlake.canonical import digest
 from runlake.lake.session import literal
 
 PriceRow = tuple[str, float, float, float | None, float | None]  # of `internal.prices`
@@ -20,7 +20,7 @@ class MetricFile(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return "sha256:" + hashlib.sha256(self.sql.encode()).hexdigest()
+        return digest(self.sql.encode())
 
 
 class Project(NamedTuple):

@@ -1,11 +1,11 @@
 """What an attempt can record while it runs: usage, artifacts, messages and effects."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from runlake.canonical import digest
 from runlake.errors import RunlakeError
 from runlake.record.graph import identifier
 from runlake.record.journal import Journal
@@ -49,7 +49,7 @@ class Attempt:
                 )
             journal.state["artifacts"][artifact_id] = {
                 "id": artifact_id,
-                "digest": "sha256:" + hashlib.sha256(data).hexdigest(),
+                "digest": digest(data),
                 "producerNodeId": attempt["nodeId"],
                 "producerAttemptId": attempt["id"],
                 "producerLeaseId": attempt["leaseId"],

@@ -1,6 +1,5 @@
 """`graph materialize`: write a run's rows as content-addressed objects, beside those that its bundle holds."""
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from runlake.answers.graph.evidence import Answer, Evidence
 from runlake.answers.graph.files import FileVersions
 from runlake.answers.graph.replay import replay, trajectories
 from runlake.answers.graph.shapes import canonical, picked, schema, sorted_keys, without_empty
+from runlake.canonical import digest
 from runlake.errors import RunlakeError
 from runlake.lake.session import Row
 from runlake.sources.agentprov.copies import LAYOUTS, copy_of, record_manifest
@@ -94,7 +94,7 @@ class _Objects:
             "payload": payload,
         }
         data = canonical(head | without_empty(rest, "rollout_id parents refs payload"))
-        self._by_source[source_id] = name = "sha256:" + hashlib.sha256(data).hexdigest()
+        self._by_source[source_id] = name = digest(data)
         self.bytes[name] = data
         return name
 
@@ -149,7 +149,7 @@ def _add_answers(objects: _Objects, evidence: Evidence) -> None:
 
 def _write(folder: Path, data: bytes) -> None:
     """The name comes from the bytes alone, so nothing in a bundle can steer it."""
-    digest = hashlib.sha256(data).hexdigest()
-    path = folder / "sha256" / digest[:2] / f"{digest}.json"
+    name = digest(data).removeprefix("sha256:")
+    path = folder / "sha256" / name[:2] / f"{name}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)

@@ -1,14 +1,13 @@
 """JSON as upstream, which is written in Go, shapes and hashes it."""
 
 import base64
-import hashlib
 import re
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from runlake.canonical import number_text
+from runlake.canonical import digest, number_text
 from runlake.errors import RunlakeError
 from runlake.lake.session import Row
 
@@ -49,7 +48,7 @@ def _respelt(value: Any) -> Any:
 
 
 def hash_of(**members: object) -> str:
-    return "sha256:" + hashlib.sha256(canonical(dict(sorted(members.items())))).hexdigest()
+    return digest(canonical(dict(sorted(members.items()))))
 
 
 def cursor_of(kind: str, **data: object) -> str:
