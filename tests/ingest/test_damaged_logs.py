@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from support.commands import runlake
-from support.logs import CANARY, START, corrupt, edit, keep_lines, record, records_of, states
+from support.logs import CANARY, DATABASE_TABLES, START, corrupt, edit, keep_lines, record, records_of, states
 
 
 def test_a_torn_log_loads_up_to_its_last_whole_record_and_is_completed_later(lake, store):
@@ -57,7 +57,7 @@ def garble_line(path, line=4, text=b'{"half": "SECRET-CANARY'):
         (drop_line, 4, "chain is broken"),
         (garble_line, 4, "not valid JSON"),
         (lambda path: garble_line(path, 1), 1, "not valid JSON"),
-        (lambda path: garble_line(path, text=b'{"a":' + b"[" * 100_000), 4, "nested too deeply"),
+        (lambda path: garble_line(path, text=b'{"a":' + b"[" * 100_000), 4, "nested deeper than the limit"),
         (lambda path: path.write_bytes(b""), 1, "no whole record"),
         (lambda path: path.write_text(path.read_text(), encoding="utf-16"), 1, "not valid JSON"),
         (lambda path: edit(path, lambda it: states(it)[1].update(attempts={"a": 1})), 3, "attempts has a shape"),
@@ -184,15 +184,7 @@ def database(tmp_path):
     """A live store: its writer is connected, and its rows are only in the write-ahead log."""
     (tmp_path / "db").mkdir()
     with closing(sqlite3.connect(tmp_path / "db/rollouts.sqlite", isolation_level=None)) as connection:
-        connection.executescript("""
-            pragma journal_mode = wal;
-            create table cc_rollout_meta (key text primary key, value text not null);
-            create table cc_rollout_events (
-                thread_id text, event_seq integer, idempotency_key text, event_json text,
-                primary key (thread_id, event_seq)
-            );
-            insert into cc_rollout_meta values ('schema_version', '1');
-        """)
+        connection.executescript("pragma journal_mode = wal;" + DATABASE_TABLES)
         yield connection
 
 

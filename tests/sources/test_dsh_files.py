@@ -3,8 +3,6 @@
 import json
 
 import duckdb
-import pytest
-import zstandard
 
 from runlake.lake.commits import read_snapshot
 from runlake.lake.scopes import Cut, Scoped
@@ -100,9 +98,7 @@ def damaged_logs():
         "line 4: the line is not a DSH event": with_fields(time="CANARY-soon"),
         "line 4: the event lacks a field": with_fields(type="tool/call"),
         "line 4: events are missing before this line": with_line(b""),
-        "nested deeper than the limit": with_line(lines[3].replace(b'"CANARY-title"', b"[" * 50_000 + b"]" * 50_000)),
         "Zstandard data is damaged": packed[:300] + b"\0\0\0\0" + packed[304:],
-        "more than the limit of 1 GiB": next(frames(lines)) + zstandard.compress(bytes(2**24)) * 65,
     }
 
 
@@ -120,12 +116,6 @@ def test_damaged_logs_are_refused_by_name_and_the_rest_load(lake, store):
     assert lake.column("select run_id from runs") == ["sound"]
     assert lake.value("select count(*) from rejects") == len(damaged)
     assert lake.value("select count(*) from rejects where run_id = 's' and batch is not null") == len(damaged) - 2
-
-
-def test_nesting_is_measured_outside_strings():
-    limits.check_nesting(b"[" * limits.MOST_NESTING + rb'"\\", "\"[{"' + b"]" * limits.MOST_NESTING)
-    with pytest.raises(limits.TooDeep):
-        limits.check_nesting(b'{"]}":' * (limits.MOST_NESTING + 1))
 
 
 def test_a_repeated_seq_is_kept_in_file_order_and_reported(lake, store):

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from runlake.sources import limits
 from runlake.sources.inspect import reader
 from support.evals import DEFLATE, at, header, members, model_event, sample, tool_event, write_log, write_zip
 
@@ -145,8 +144,7 @@ def test_a_cut_log_loads_its_whole_samples(lake, store, name):
     assert gate(lake, expect=0)[0] == {"passed": 3}
 
 
-def test_bad_logs_are_refused_by_name(lake, store, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_DECOMPRESSED_BYTES", 10**6)
+def test_bad_logs_are_refused_by_name(lake, store):
     good = write_log(store / "good.eval", header([1], task_id="good"), [sample(1)]).read_bytes()
     flipped = bytearray(good)
     flipped[good.index(b"samples/1") + 80] ^= 0xFF
@@ -157,13 +155,11 @@ def test_bad_logs_are_refused_by_name(lake, store, monkeypatch):
     write_log(store / "future.json", header(version=3) | {"eval": "CANARY-"}, [])
     write_log(store / "none.eval", header(), [])
     write_log(store / "shape.eval", header(), [sample(1, scores={"CANARY-KEY": 5})])
-    write_log(store / "huge.eval", header(), [sample(1, input="x" * 10**6)])
-    write_zip(store / "deep.eval", [*members(header(), []), ("samples/1_epoch_1.json", b'{"x":' + b"[" * 10**5)])
     (store / "logs.json").write_text(json.dumps({"good.eval": header()}))
     said = lake("ingest", store, expect=1).stderr
     reasons = {
         "flipped": "damaged", "empty": "damaged", "stub": "no header", "garbled": "damaged", "future": "version 3",
-        "none": "no samples", "shape": "malformed", "huge": "more than the limit", "deep": "nested deeper",
+        "none": "no samples", "shape": "malformed",
     }  # fmt: skip
     refused = {
         row["name"]: row["reason"] for row in lake.rows("select parse_filename(path, true) as name, * from rejects")

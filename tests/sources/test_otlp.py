@@ -165,7 +165,6 @@ def test_bad_files_are_refused_by_name(lake, store):
         "collector.json": (b"\0\0\1\xa4" + protobuf, "binary OTLP (protobuf)"),
         "packed.json": (b"\0\0\1\xa4" + zstandard.compress(good), "binary OTLP"),
         "t.jsonl.gz": (gzip.compress(good), "compressed; unpack it"),
-        "wide.json": (good.decode().encode("utf-16"), "UTF-16"),
         "half.json": (good[:400], "cut short, and no span precedes it"),
         "ids.jsonl": (
             good + good.replace(trace_id(1).encode(), b"CANARY-ID"),

@@ -4,6 +4,7 @@ import json
 import struct
 import zlib
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import zstandard
 
@@ -57,14 +58,29 @@ def members(head, samples):
         yield "header.json", head
 
 
+class Packed(NamedTuple):
+    """A member that is packed already, and the size to state for it."""
+
+    data: bytes
+    size: int
+
+
+def _packed(value, method):
+    """A member's packed bytes, checksum and size."""
+    if isinstance(value, Packed):
+        return value.data, 0, value.size
+    data = value if isinstance(value, bytes) else json.dumps(value, separators=(",", ":")).encode()
+    packed = zstandard.compress(data) if method == ZSTANDARD else zlib.compress(data, wbits=-15)
+    return packed, zlib.crc32(data), len(data)
+
+
 def write_zip(path, named, method=ZSTANDARD):
     """By hand, since `zipfile` cannot write Zstandard before Python 3.14."""
     directory, count = bytearray(), 0
     with path.open("wb") as file:
         for name, value in named:
-            data = value if isinstance(value, bytes) else json.dumps(value, separators=(",", ":")).encode()
-            packed = zstandard.compress(data) if method == ZSTANDARD else zlib.compress(data, wbits=-15)
-            sizes = zlib.crc32(data), len(packed), len(data), len(name.encode()), 0
+            packed, crc, size = _packed(value, method)
+            sizes = crc, len(packed), size, len(name.encode()), 0
             common = struct.pack("<HHHHHIIIHH", 20, 0x800, method, 0, 33, *sizes)
             directory += b"PK\x01\x02\x14\x03" + common + struct.pack("<HHHII", 0, 0, 0, 0, file.tell()) + name.encode()
             file.write(b"PK\x03\x04" + common + name.encode() + packed)

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from runlake.record import Node, Recorder
@@ -9,6 +11,13 @@ from runlake.record.log import canonical_json
 
 CANARY = "SECRET-CANARY"
 START = datetime(2026, 3, 1, 2, 0, tzinfo=UTC)
+DATABASE_TABLES = """
+    create table cc_rollout_meta (key text primary key, value text not null);
+    create table cc_rollout_events (
+        thread_id text, event_seq integer, idempotency_key text, event_json text, primary key (thread_id, event_seq)
+    );
+    insert into cc_rollout_meta values ('schema_version', '1');
+"""
 
 
 class Clock:
@@ -68,6 +77,15 @@ def seal(path, records):
         members = (canonical_json(key) + b":" + canonical_json(value) for key, value in record.items())
         lines.append(b"{" + b",".join(members) + b"}\n")
     path.write_bytes(b"".join(lines))
+    return path
+
+
+def write_database(path, threads):
+    """A SQLite store of these lines, by thread."""
+    rows = ((thread, seq, line) for thread, lines in threads.items() for seq, line in enumerate(lines, 1))
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript("pragma page_size = 1024; pragma synchronous = off;" + DATABASE_TABLES)
+        database.executemany("insert into cc_rollout_events values (?, ?, null, cast(? as text))", rows)
     return path
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runlake.errors import RunlakeError
+from runlake.sources import limits
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 20
@@ -45,7 +46,7 @@ def seed_text(cell: str) -> str:
 
 def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[int, str, list[str]] | None:
     """The line, delimiter and columns of the first line that passes for the header. Title lines may precede it."""
-    for index, line in enumerate(islice(io.StringIO(text, newline=""), _MOST_TITLE_LINES)):
+    for index, line in enumerate(islice(io.StringIO(text, newline=None), _MOST_TITLE_LINES)):
         for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
             cells = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
             if is_header(columns := [column_name(cell) for cell in cells]):
@@ -56,7 +57,11 @@ def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[int,
 def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Table | None:
     """The table under the header; None if no line passes for one."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        data = limits.read_file(path, of_lines=True)
+        limits.check_runs(data.count(b"\n") - 1)
+        text = data.decode("utf-8-sig")
+    except limits.OverLimit as error:
+        raise BadTable(str(error)) from None
     except UnicodeDecodeError:
         raise BadTable('the file is not UTF-8; save it as "CSV UTF-8"') from None
     header = find_header(text, is_header)
@@ -71,7 +76,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Table | No
 
 def _rows(text: str, header_index: int, delimiter: str, columns: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
-    lines = islice(io.StringIO(text), header_index + 1, None)
+    lines = islice(io.StringIO(text, newline=None), header_index + 1, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     named = max(position for position, column in enumerate(columns) if column) + 1
     try:

@@ -37,8 +37,7 @@ _stream_record = Decoder(payloads.StreamRecord, strict=False).decode
 def read(log: Log, fields: Mapping[str, str]) -> Run | Refusal:
     path = Path(log.path)
     try:
-        limits.check_size(path.stat().st_size)
-        stored = path.read_bytes()
+        stored = limits.read_file(path, of_lines=True)
         text = SessionText(stored)
         header, header_fields = text.header()
         run = _begin(header, header_fields, fields)

@@ -1,6 +1,9 @@
 """Turn a session file into its header and rows, or say what is wrong with it."""
 
 import codecs
+import io
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -26,7 +29,8 @@ class SessionText:
     """The whole lines of a file. What follows the last line feed was still being written."""
 
     def __init__(self, stored: bytes) -> None:
-        text, torn_frame = limits.read_zstd(stored) if stored.startswith(ZSTD_MAGIC) else (stored, False)
+        is_packed = stored.startswith(ZSTD_MAGIC)
+        text, torn_frame = limits.read_zstd(stored, of_lines=True) if is_packed else (stored, False)
         self._text = text.removeprefix(codecs.BOM_UTF8)
         self._start, self._end = self._text.find(b"\n") + 1, self._text.rfind(b"\n") + 1
         self.torn = torn_frame or bool(self._text[self._end :].strip())
@@ -57,12 +61,11 @@ class SessionText:
         return [_row(line, number) for number, line in self._lines()]
 
     def line_of(self, row_index: int) -> int:
-        lines = self._lines()
-        return lines[min(row_index, len(lines) - 1)][0]
+        return next(islice(self._lines(), row_index, None))[0]
 
-    def _lines(self) -> list[tuple[int, bytes]]:
-        lines = self._text[self._start : self._end].split(b"\n")
-        return [(number, line) for number, line in enumerate(lines, 2) if line.strip()]
+    def _lines(self) -> Iterator[tuple[int, bytes]]:
+        lines = io.BytesIO(self._text[self._start : self._end])
+        return ((number, line) for number, line in enumerate(lines, 2) if not line.isspace())
 
 
 def _row(line: bytes, number: int) -> Row:

@@ -9,6 +9,7 @@ from msgspec import Raw
 
 from runlake.canonical import canonical, canonicalise, digest, escape, holds_escape
 from runlake.errors import RunlakeError
+from runlake.sources.limits import TooDeep
 
 SCHEMA = "chainlesschain.rollout-event/v1"
 
@@ -105,7 +106,7 @@ def _respelt(text: bytes) -> dict[str, Any]:
     except msgspec.DecodeError:
         raise _NotJson("the line is not valid JSON") from None
     except RecursionError:
-        raise BadRecord("the record is nested too deeply") from None
+        raise TooDeep from None
     except ValueError as error:
         raise BadRecord(str(error)) from None
     actual = digest(canonical({name: Raw(part) for name, part in parts.items() if name != "hash"}))

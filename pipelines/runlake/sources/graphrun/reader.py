@@ -15,6 +15,7 @@ from runlake.sources.fields import mapped_labels
 from runlake.sources.graphrun import content, stores
 from runlake.sources.graphrun.chain import BadRecord, Chain
 from runlake.sources.graphrun.snapshots import SnapshotDiffer
+from runlake.sources.limits import TooDeep, TooLong, check_nesting
 from runlake.sources.model import Content, Event, Log, NotARun, Refusal, Run
 
 # Two values repeat another part of their record and change at every event, so they are stored as these marks.
@@ -26,6 +27,7 @@ _PREVIOUS_HASH_BYTES = PREVIOUS_HASH.encode()
 _VERSION_ONE, _GRAPH_RUN = Raw(b"1"), Raw(b'"graph_run"')
 _TIMESTAMP = re.compile(rb'"timestamp"\s*:\s*"([0-9T:.-]{19,23}Z)"')
 _WITH_SNAPSHOT = content.GRAPH_PAYLOAD_FIELDS | {"state"}  # once only its stand-in is left
+_REASONS = {UnicodeDecodeError: "the record is not valid UTF-8", RecursionError: str(TooDeep())}
 _encode = msgspec.json.encode
 
 
@@ -42,9 +44,10 @@ def read(log: Log, fields: Mapping[str, str]) -> Iterator[Run | Refusal | NotARu
             builder.add(record)
         if builder is None:
             raise BadRecord("the log holds no whole record")
-    except (RunlakeError, UnicodeDecodeError) as error:
-        reason = str(error) if isinstance(error, RunlakeError) else "the record is not valid UTF-8"
-        yield _refusal(log, reason, max(chain.line, 1), builder, fields)
+    except (RunlakeError, UnicodeDecodeError, RecursionError) as error:
+        reason = _REASONS.get(type(error)) or str(error)
+        line = chain.line + isinstance(error, TooLong)  # that line was never read
+        yield _refusal(log, reason, max(line, 1), builder, fields)
         return
     run = builder.run
     run.integrity = "torn" if chain.torn else "ok"
@@ -70,7 +73,7 @@ class _RunBuilder:
         payload, details = record.get("payload"), None
         if event_type and event_type.startswith("graph.") and isinstance(payload, dict):
             if "details" in payload:
-                details = _encode(payload.pop("details")).decode()
+                details = _stored(payload.pop("details"))
             allowed = content.GRAPH_PAYLOAD_FIELDS
             if _member(payload, "state", "version") == _VERSION_ONE:
                 payload |= self._take_snapshot(seq, payload, previous_hash)
@@ -79,9 +82,9 @@ class _RunBuilder:
         else:
             kept = content.thread_payload(event_type, payload)
         if "payload" in record and kept is not payload and kept != payload:
-            self.run.content.append(Content(seq, "event", "", _encode(record).decode()))
+            self.run.content.append(Content(seq, "event", "", _stored(record)))
             record["payload"] = kept
-        self.run.events.append(Event(seq, event_type, timestamp, record_hash, details, _encode(record).decode()))
+        self.run.events.append(Event(seq, event_type, timestamp, record_hash, details, _stored(record)))
 
     def _take_snapshot(self, seq: int, payload: dict[str, Any], previous_hash: str | None) -> dict[str, Any]:
         """Store the snapshot's changes, and return what stands for it in the envelope."""
@@ -103,6 +106,11 @@ class _RunBuilder:
     def labels(self, fields: Mapping[str, str]) -> dict[str, str]:
         """`--map` reads the newest snapshot, and the first record's `title` and `metadata`."""
         return mapped_labels(fields, msgspec.json.decode(_encode(self._opening | self._head))) if fields else {}
+
+
+def _stored(value: Any) -> str:
+    check_nesting(text := _encode(value))
+    return text.decode()
 
 
 def _member(value: Any, *path: str) -> Any:

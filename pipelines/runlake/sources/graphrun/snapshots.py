@@ -13,6 +13,7 @@ from msgspec import Raw
 
 from runlake.sources.graphrun.chain import BadRecord
 from runlake.sources.graphrun.content import RUN_FIELDS, kept_of
+from runlake.sources.limits import check_nesting
 from runlake.sources.model import Change, Content, Run
 
 COLLECTIONS = frozenset({
@@ -124,6 +125,7 @@ class SnapshotDiffer:
 
     def _emit(self, kind: str, key: str, position: int, kept: Raw | bytes, whole: Raw | bytes) -> None:
         text = str(kept, "utf-8")
+        check_nesting(bytes(whole))
         self._run.changes.append(tuple.__new__(Change, (self._seq, kind, key, position, text)))  # a third the cost
         if kept is not whole and (whole_text := str(whole, "utf-8")) != text:
             self._run.content.append(Content(self._seq, kind, key, whole_text))

@@ -5,11 +5,17 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from runlake.errors import RunlakeError
+from runlake.sources import limits
 from runlake.sources.model import Log, file_log, head_of
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 NAME = "graphrun"
 
@@ -73,36 +79,49 @@ def find(path: Path, head: bytes) -> list[Log]:
 
 def lines(log: Log) -> Iterator[bytes]:
     if log.member:
-        query = "select cast(event_json as blob) from cc_rollout_events where thread_id = ? order by event_seq"
-        yield from (text + b"\n" for (text,) in _query(Path(log.path), query, log.member))
+        query = """
+            select cast(coalesce(event_json, 'null') as blob) from cc_rollout_events
+            where thread_id = ? order by event_seq
+        """
+        with _database(Path(log.path)) as database:
+            yield from (text + b"\n" for (text,) in database.execute(query, [log.member]))
     else:
         with Path(log.path).open("rb", buffering=1 << 20) as file:
-            if first := file.readline():
+            if first := limits.read_line(file):
                 yield first.removeprefix(codecs.BOM_UTF8)
-            yield from file
+            yield from iter(partial(limits.read_line, file), b"")
 
 
 def _threads(path: Path) -> list[Log]:
-    if not list(_query(path, "select 1 from sqlite_master where name = 'cc_rollout_events'")):
-        return []
-    if list(_query(path, "select value from cc_rollout_meta where key = 'schema_version'")) != [("1",)]:
-        raise RunlakeError("this rollout database is not of schema version 1; upgrade runlake")
+    with _database(path) as database:
+        tables = "select name from sqlite_master where type = 'table' and name like 'cc_rollout_%'"
+        if ("cc_rollout_events",) not in (names := database.execute(tables).fetchall()):
+            return []
+        version = "select value from cc_rollout_meta where key = 'schema_version'"
+        if ("cc_rollout_meta",) not in names or database.execute(version).fetchall() != [("1",)]:
+            raise RunlakeError("this rollout database is not of schema version 1; upgrade runlake")
+        heads = database.execute("select thread_id, count(*), max(event_seq) from cc_rollout_events group by 1")
+        return [_thread(database, path, *head) for head in heads]
+
+
+def _thread(database: "Connection", path: Path, thread: object, records: int, head_seq: object) -> Log:
+    if not (thread and isinstance(thread, str)):
+        raise RunlakeError("a record of this rollout database names no thread; restore it from a good copy")
     # A record ends with its hash, which covers the thread so far.
-    heads = """
-        select thread_id, records, hex(substr(event_json, -80)), records * length(event_json) / 2
-        from (select thread_id, count(*) as records, max(event_seq) as event_seq from cc_rollout_events group by 1)
-        join cc_rollout_events using (thread_id, event_seq)
+    query = """
+        select hex(substr(cast(event_json as blob), -80)), length(cast(event_json as blob)) from cc_rollout_events
+        where thread_id = ? and event_seq is ?
     """
-    return [
-        Log(NAME, str(path), estimated_size, f"{records}:{tail}", group=thread, member=thread)
-        for thread, records, tail, estimated_size in _query(path, heads)
-    ]
+    tail, size = "", 0
+    with suppress(database.DataError):  # too long: reading the thread will say so, and the others are sound
+        tail, size = database.execute(query, [thread, head_seq]).fetchone() or (tail, size)
+    return Log(NAME, str(path), records * (size or 0) // 2, f"{records}:{tail}", group=thread, member=thread)
 
 
-def _query(path: Path, query: str, *parameters: str) -> Iterator[tuple[Any, ...]]:
+@contextmanager
+def _database(path: Path) -> Iterator["Connection"]:
     """Read without creating or changing a file, which a plain read-only connection to a WAL database does."""
     import sqlite3
-    from contextlib import closing
 
     has_wal, has_index = (Path(f"{path}-{suffix}").exists() for suffix in ("wal", "shm"))
     if not has_wal:
@@ -115,6 +134,11 @@ def _query(path: Path, query: str, *parameters: str) -> Iterator[tuple[Any, ...]
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&{options}", uri=True)) as database:
             if has_wal and not has_index:
                 database.execute("pragma locking_mode = exclusive")
-            yield from database.execute(query, parameters)
-    except sqlite3.Error as error:
-        raise RunlakeError(f"SQLite cannot read it ({error}); restore it from a good copy") from None
+            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.MOST_LINE_BYTES)
+            yield database
+    except sqlite3.DataError:
+        raise limits.TooLong from None
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        # The error's own words may quote a record.
+        code = getattr(error, "sqlite_errorname", "text that is not UTF-8")
+        raise RunlakeError(f"SQLite cannot read it ({code}); restore it from a good copy") from None

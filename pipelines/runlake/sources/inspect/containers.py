@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import msgspec
@@ -13,7 +14,7 @@ import msgspec
 from runlake.errors import RunlakeError
 from runlake.sources.inspect import ZIP_MAGIC, archive
 from runlake.sources.inspect.shapes import LATEST_VERSION, Header, SampleKey, Versioned
-from runlake.sources.limits import check_size
+from runlake.sources.limits import check_size, read_file
 from runlake.sources.loose_json import FIELDS, ITEMS, Mended, NotJson, WrongShape, decode, decode_part, mended
 from runlake.sources.model import Log
 
@@ -45,9 +46,7 @@ def is_archive(file: BinaryIO) -> bool:
 def open_log(log: Log, file: BinaryIO) -> Opened:
     if is_archive(file):
         return _open_archive(log, file)
-    check_size(log.size)
-    file.seek(0)
-    return _open_json(file.read())
+    return _open_json(read_file(Path(log.path)))
 
 
 def _header(text: bytes) -> Header:

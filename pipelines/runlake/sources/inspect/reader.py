@@ -10,13 +10,13 @@ from runlake.sources.inspect import batch_of_log
 from runlake.sources.inspect.containers import Opened, is_archive, open_log, sample_name
 from runlake.sources.inspect.events import utc_text
 from runlake.sources.inspect.samples import SampleReader, log_labels, run_id
-from runlake.sources.limits import TooDeep
+from runlake.sources.limits import MOST_RUNS, TooDeep, check_runs
 from runlake.sources.loose_json import NotJson, WrongShape
 from runlake.sources.model import Change, Log, Piece, Refusal, Run
 
 PIECE_BYTES = 2 * 2**20  # packed
 
-_MOST_PLANNED_RUNS = 10_000_000
+_MOST_NAMED_ABSENT = 100_000
 
 
 def is_divisible(log: Log) -> bool:
@@ -66,17 +66,18 @@ def _runs(log: Opened, piece: Piece, reader: SampleReader) -> Iterator[Run]:
 
 
 def _absent(log: Opened) -> dict[str, object] | None:
-    """The planned samples that the log lacks or, if it does not name them, how many it should have."""
+    """The planned samples that the log lacks or, if they have no names or are too many, how many it should have."""
     spec, results = log.header.eval, log.header.results
     stopped = results.early_stopping.early_stops if results and results.early_stopping else []
     accounted_for = log.samples.keys() | {sample_name(it.id, it.epoch) for it in stopped}
     if spec.dataset.sample_ids is None:
         is_short = len(accounted_for) < results.total_samples if results else log.header.status != "success"
         least = results.total_samples - len(stopped) if results else len(log.samples) + 1
-        return {"least_runs": min(least, _MOST_PLANNED_RUNS)} if is_short else None
+        return {"least_runs": min(max(least, 0), MOST_RUNS)} if is_short else None
     epochs = spec.config.epochs or 1
-    if len(spec.dataset.sample_ids) * epochs > _MOST_PLANNED_RUNS:
-        raise RunlakeError(f"this Inspect log plans more than the limit of {_MOST_PLANNED_RUNS:,} samples; split it")
+    check_runs(planned := len(spec.dataset.sample_ids) * epochs)
+    if planned - len(accounted_for) > _MOST_NAMED_ABSENT:
+        return {"least_runs": planned - len(stopped)}
     cells = [
         {"source_run_id": run_id(log.header, sample_id, epoch), "case_id": str(sample_id), "seed": str(epoch)}
         for sample_id in spec.dataset.sample_ids

@@ -43,8 +43,6 @@ def other_encoding(path: Path, head: bytes) -> str | None:
         return f"this is binary OTLP (protobuf), not OTLP JSON; {as_json}"
     if head[4:8] == _ZSTD_MAGIC and int.from_bytes(head[:4]) < 2**28:
         return f"this is binary OTLP (the Collector's compressed form), not OTLP JSON; {as_json}"
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")) and _is_json(head[2:].replace(b"\0", b""), path):
-        return "this OTLP file is UTF-16; save it as UTF-8"
     if (inner := _unpacked(path, head)) and (_is_json(inner, path) or _PROTOBUF.match(inner)):
         return "this OTLP file is compressed; unpack it and ingest that"
     return None

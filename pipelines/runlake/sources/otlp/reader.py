@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from runlake.sources.fields import label_text, score_value, success_of
-from runlake.sources.limits import TooDeep, TooLarge
+from runlake.sources.limits import OverLimit, TooDeep, TooLong
 from runlake.sources.loose_json import NotJson, WrongShape, one_line
 from runlake.sources.model import Content, Event, Log, NotARun, Piece, Refusal, Run, head_of
 from runlake.sources.otlp import attributes, other_encoding, records, wire
@@ -52,7 +52,9 @@ def read_piece(piece: Piece, fields: Mapping[str, str], *, with_content: bool) -
         reason = f"this record is not OTLP: {error} is missing or malformed; delete it, or export the file again"
     except RecursionError:
         reason = str(TooDeep())
-    except (TooDeep, TooLarge) as error:
+    except TooLong as error:
+        reason, offset = str(error), offset + len(record)  # it follows the last that was read
+    except OverLimit as error:
         reason = str(error)
     if reason:
         yield Refusal(reason, records.line_at(path, offset))

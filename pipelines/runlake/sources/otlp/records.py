@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from runlake.sources.limits import MOST_DECOMPRESSED_BYTES, check_size
+from runlake.sources.limits import check_size, read_line
 from runlake.sources.loose_json import BYTE_ORDER_MARK
 from runlake.sources.model import Piece, head_of
 
@@ -36,8 +36,7 @@ def _lines(file: BinaryIO, start: int, end: int) -> Iterator[tuple[int, bytes]]:
     if start:
         file.seek(start - 1)
         start += len(file.readline(end - start + 1)) - 1
-    while start < end and (line := file.readline(MOST_DECOMPRESSED_BYTES + 1)):
-        check_size(len(line))
+    while start < end and (line := read_line(file)):
         if not line.isspace():
             yield start, line
         start += len(line)

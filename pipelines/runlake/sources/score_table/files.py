@@ -5,18 +5,26 @@ import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runlake.notices import some
+from runlake.sources import limits
 from runlake.sources.delimited import BadTable, Table, cell_text, column_name, find_header, read_table
 from runlake.sources.model import Log, file_log, head_of
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 NAME = "score_table"
 
 _DELIMITED = (".csv", ".tsv", ".txt")
-_JSON = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz")
-_MOST_BYTES = 2**30  # of JSON, unpacked
+_DOCUMENTS = (".json", ".json.gz")
+_JSON = (*_DOCUMENTS, ".jsonl", ".ndjson", ".jsonl.gz")
+_BYTES_OF_A_VALUE = 8  # however few a Parquet file spends on it
 
 
 def key_columns(fields: Mapping[str, str]) -> set[str]:
@@ -30,11 +38,12 @@ def find(path: Path, fields: Mapping[str, str]) -> list[Log]:
         text = head_of(path).decode("utf-8-sig", errors="replace")
         claimed = bool(find_header(text, lambda columns: _is_header(columns, keys)))
     elif name.endswith(_JSON):
-        text = _json_text(path, 2**18)
+        with _gzip_errors(), _open_json(path) as file:
+            text = file.read(2**18).decode("utf-8-sig", errors="replace")
         names = set(map(column_name, re.findall(r'"([^"\\]{1,100})"\s*:', text)))
         claimed = text.lstrip()[:1] in ("[", "{") and any(key.rpartition(".")[2] in names for key in keys)
     else:
-        claimed = name.endswith(".parquet") and bool(keys.intersection(_parquet_table(path, limit=0).columns))
+        claimed = name.endswith(".parquet") and bool(keys.intersection(_parquet_columns(path)))
     return [file_log(NAME, path, group=NAME)] if claimed else []
 
 
@@ -62,33 +71,45 @@ def cells_of(path: Path, keys: set[str]) -> Table | None:
     name = path.name.lower()
     if name.endswith(_DELIMITED):
         return read_table(path, lambda columns: _is_header(columns, keys))
-    return _parquet_table(path) if name.endswith(".parquet") else _table_of(_json_records(path))
+    try:
+        return _parquet_table(path) if name.endswith(".parquet") else _table_of(_json_records(path))
+    except RecursionError:
+        raise BadTable(str(limits.TooDeep())) from None
+    except limits.OverLimit as error:
+        raise BadTable(str(error)) from None
 
 
 def _is_header(columns: list[str], keys: set[str]) -> bool:
     return len(list(filter(None, columns))) > 1 and (not keys or bool(keys.intersection(columns)))
 
 
-def _json_text(path: Path, most_bytes: int) -> str:
+def _open_json(path: Path) -> BufferedIOBase:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+@contextmanager
+def _gzip_errors() -> Iterator[None]:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            return file.read(most_bytes).decode("utf-8-sig", errors="replace")
+        yield
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise BadTable("the gzip file is damaged or cut short; copy it again") from None
 
 
 def _json_records(path: Path) -> Iterator[tuple[int, Any]]:
     """Each record of a JSON array or of JSON Lines, with its place: its number, or its line."""
-    text = _json_text(path, _MOST_BYTES + 1)
-    if len(text) > _MOST_BYTES:
-        raise BadTable("the table is over the limit of 1 GiB of JSON; split it, or save it as Parquet")
+    with _gzip_errors():
+        data = limits.read_stream(partial(_open_json, path), of_lines=not path.name.lower().endswith(_DOCUMENTS))
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadTable("the file is not UTF-8; save it as that") from None
     decoder, space = json.JSONDecoder(strict=False), re.compile(r"\s*")
     position, line = 0, 1
     while (start := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         line += text.count("\n", position, start)
         try:
             value, position = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise BadTable(
                 "this is not valid JSON; is the file still being written?", getattr(error, "lineno", line)
             ) from None
@@ -96,20 +117,44 @@ def _json_records(path: Path) -> Iterator[tuple[int, Any]]:
         line += text.count("\n", start, position)
 
 
-def _parquet_table(path: Path, limit: int | None = None) -> Table:
+@contextmanager
+def _parquet(path: Path) -> Iterator["DuckDBPyConnection"]:
+    """A connection in which the file is the view `scores`, and its metadata the view `chunks`."""
     import glob
 
     import duckdb
 
     try:
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-            query = "from read_parquet(?, hive_partitioning = false) limit ?"
-            result = connection.execute(query, [glob.escape(str(path)), limit])
-            names = [column[0] for column in result.description]
-            records = (dict(zip(names, row, strict=True)) for row in result.fetchall())
-            return _table_of(enumerate(records, 1), map(column_name, names))
-    except duckdb.Error:
+            connection.execute("set variable file = ?", [glob.escape(str(path))])
+            connection.execute("""
+                create view scores as from read_parquet(getvariable('file'), hive_partitioning = false);
+                create view chunks as from parquet_metadata(getvariable('file'));
+            """)
+            yield connection
+    except (duckdb.Error, UnicodeDecodeError):
         raise BadTable("the Parquet file is damaged or cut short; write it again") from None
+
+
+def _parquet_columns(path: Path) -> list[str]:
+    with _parquet(path) as connection:
+        return [column_name(name) for name in connection.table("scores").columns]
+
+
+def _parquet_table(path: Path) -> Table:
+    with _parquet(path) as connection:
+        # A repeated value takes no room in the file, so its stated size is not enough to go by.
+        for check, query in [
+            (limits.check_runs, "select count(*) from scores"),
+            (limits.check_size, "select sum(total_uncompressed_size) from chunks"),
+            (limits.check_size, f"select sum(num_values) * {_BYTES_OF_A_VALUE} from chunks"),
+            (limits.check_size, "select sum(strlen(columns(*)::varchar)) from scores"),
+        ]:
+            check(sum(filter(None, connection.execute(query).fetchall()[0])))
+        result = connection.execute("from scores")
+        names = [column[0] for column in result.description]
+        records = (dict(zip(names, row, strict=True)) for row in result.fetchall())
+        return _table_of(enumerate(records, 1), map(column_name, names))
 
 
 def _table_of(records: Iterable[tuple[int, Any]], known_columns: Iterable[str] = ()) -> Table:
@@ -120,6 +165,7 @@ def _table_of(records: Iterable[tuple[int, Any]], known_columns: Iterable[str] =
         cells = dict(_flattened(record))
         columns |= dict.fromkeys(cells)
         rows.append((place, cells))
+        limits.check_runs(len(rows))
     return Table(list(columns), rows, ",")
 
 
