@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from runlake.canonical import digest
 from runlake.sources.agentprov import copies
 from runlake.sources.agentprov.files import BadBundle
 from runlake.sources.agentprov.tables import Row, json_object, member
@@ -32,7 +33,7 @@ def checked_blobs(rows: list[Row]) -> dict[str, bytes]:
     blobs = {}
     for number, row in enumerate(rows, 1):
         blobs[row["hash"]] = _decoded(row, f"object blob {number}")
-        if row["hash"] != "sha256:" + sha256(blobs[row["hash"]]):
+        if row["hash"] != digest(blobs[row["hash"]]):
             raise BadBundle(f"object blob {number} does not match its hash, so it was altered; get the original bundle")
     return blobs
 
@@ -78,8 +79,8 @@ def object_facts(run_id: str, tables: Mapping[str, list[Row]], blobs: Mapping[st
                 state = {"status": row.get("status", ""), "risk_status": row.get("risk_status", "")}
                 yield Fact("row_digests", {"object_type": object_type, "source_id": row["id"]} | digests | state)
     if ("record_manifest", run_id) in copied and (manifest := copies.record_manifest(run_id, tables)):
-        digest = copies.digest_of(manifest)
-        yield Fact("row_digests", {"object_type": "record_manifest", "source_id": run_id, "digest": digest})
+        named = {"object_type": "record_manifest", "source_id": run_id}
+        yield Fact("row_digests", named | {"digest": copies.digest_of(manifest)})
 
 
 _LABELS = "object_type", "source_id"
@@ -110,8 +111,8 @@ def _recorded_by(row: Row, refs: Row, payload: Row, blobs: Mapping[str, bytes]) 
             body |= {"file_exists": True, "sha256": sha256(text.encode()) if is_exact else None}
             yield Fact("written_files", body, body | {"text": text} if is_exact else None)
         case "artifact" if "file_sha256" in payload:
-            digest = {"sha256": member(payload, "file_sha256", str), "bytes": member(payload, "size_bytes", int)}
-            yield Fact("result_files", origin | {"path": source, "exists": member(payload, "exists", bool)} | digest)
+            sizes = {"sha256": member(payload, "file_sha256", str), "bytes": member(payload, "size_bytes", int)}
+            yield Fact("result_files", origin | {"path": source, "exists": member(payload, "exists", bool)} | sizes)
 
 
 def _trajectory(origin: Row, trajectory: object) -> Iterator[Fact]:
@@ -129,11 +130,11 @@ def _captured_file(origin: Row, file: object, blobs: Mapping[str, bytes]) -> Fac
     def payload_of(ref: str) -> Row:
         return dict(member(json_object(blobs.get(ref, b"")), "payload", dict))
 
-    digest = member(file, "sha256", str).removeprefix("sha256:")
+    said = member(file, "sha256", str).removeprefix("sha256:")
     is_deleted = member(file, "snapshot_change", str) == "deleted"
     body = origin | {"path": member(file, "path", str), "bytes": member(file, "content_bytes", int)}
-    body |= {"file_exists": not is_deleted, "sha256": digest if len(digest) == 64 and not is_deleted else None}
+    body |= {"file_exists": not is_deleted, "sha256": said if len(said) == 64 and not is_deleted else None}
     manifest = member(payload_of(member(file, "content_ref", str)), "text_manifest", dict)
     chunks = (payload_of(member(chunk, "ref", str)) for chunk in member(manifest, "chunks", list))
     text = "".join(member(chunk, "content", str) for chunk in chunks)
-    return Fact("written_files", body, body | {"text": text} if sha256(text.encode()) == digest else None)
+    return Fact("written_files", body, body | {"text": text} if sha256(text.encode()) == said else None)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from runlake import canonical
 from runlake.errors import RunlakeError
 from runlake.sources import limits
 from runlake.sources.agentprov import objects, tables
@@ -33,10 +34,10 @@ def read(log: Log, fields: Mapping[str, str]) -> Run | Refusal:
     try:
         data = unpacked(Path(log.path))
         with ThreadPoolExecutor(1) as other_core:
-            hashing = other_core.submit(sha256, data)
+            hashing = other_core.submit(canonical.digest, data)
             sections = _sections(data)
         run_id = _run_id(sections)
-        digest = "sha256:" + hashing.result()
+        digest = hashing.result()
         steps = signature_steps(Path(log.path), digest, checks)
         run = Run(run_id, log_bytes=log.size)
         _Filler(run, sections, digest, with_content=checks.with_content).fill(steps)
@@ -110,7 +111,7 @@ class _Filler:
         envelope = as_json(header | {"is_early": _SINCE_V0_4.isdisjoint(self._sections)})
         run.events.append(Event(len(run.events) + 1, "bundle.exported", exported_at, self._digest, None, envelope))
         for step in signature:
-            step_hash = "sha256:" + sha256(f"{self._digest} {step}".encode())
+            step_hash = canonical.digest(f"{self._digest} {step}".encode())
             run.events.append(Event(len(run.events) + 1, step, None, step_hash, None, "{}"))
 
     def _add_packs(self, table: str) -> int:
