@@ -6,16 +6,6 @@ coalesce(labels['suite'], 'default');
 create macro internal.batch_of(labels, started_at) as
 coalesce(labels['batch'], labels['commit_sha'], strftime(started_at, '%Y-%m-%d'));
 
--- What is known of a bundle's signature. Its reader ends the run with an event that says so, and hashes that event
--- with the bundle's digest.
-create macro internal.signature_of(of_source, bundle_digest, last_hash) as
-case
-    when of_source <> 'agentprov' then null
-    when last_hash = 'sha256:' || sha256(bundle_digest || ' signature.verified') then 'signed'
-    when last_hash = bundle_digest then 'unsigned'
-    else 'not_checked'
-end;
-
 -- One row per run.
 create view runs as
 with given as (

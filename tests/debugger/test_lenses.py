@@ -100,7 +100,10 @@ def test_commands_and_reasons_need_the_flag(signed, tmp_path):
 def test_a_large_run_is_cut_and_says_so(browser, lake, serve, tmp_path):
     (tmp_path / "large.forensics.json").write_text(json.dumps(large_bundle()))
     lake("ingest", tmp_path / "large.forensics.json")
-    with visit(browser, f"{serve('--lake', lake.path).url}/run?id=run-falco#detail=expanded") as page:
+    url = serve("--lake", lake.path).url
+    with visit(browser, url) as page:
+        expect(page.get_by_role("row", name="run-falco")).to_contain_text("! unsigned")
+        page.goto(f"{url}/run?id=run-falco#detail=expanded")
         expect(page.locator("#title")).to_contain_text("! unsigned")
         expect(page.locator("#title")).to_contain_text("leaves out 499 of 3,001 events")
         expect(page.locator(".omissions")).to_contain_text("leaves out 2,760 of 3,000 observed edges")

@@ -23,11 +23,12 @@ _PREFIXED = re.compile(r"0([xX][0-9a-fA-F]+|[oO][0-7]+|[bB][01]+)")
 def inspect(subject: Subject, at_seq: Seq | None, blocked_root: str | None, *, include_content: bool) -> Answer:
     cut = cut_at(subject, at_seq)
     (projection,) = _projections(subject, [cut], include_content=include_content)
+    signature = _signature(subject)
     if not blocked_root:
-        return projection
+        return projection | {"runlake": signature} if signature else projection
     found = subject.session.rows("from cc.blocked_root(?, ?)", [cut.run_id, blocked_root])
     causes = explain(subject, cut, blocked_root)
-    return {"projection": projection, "blockedRoot": found[0] if found else None, "runlake": causes}
+    return {"projection": projection, "blockedRoot": found[0] if found else None, "runlake": causes | signature}
 
 
 def diff(subject: Subject, from_seq: Seq, to_seq: Seq) -> Answer:
@@ -38,12 +39,19 @@ def diff(subject: Subject, from_seq: Seq, to_seq: Seq) -> Answer:
     answer |= {"nodes": [], "artifacts": []}
     for row in subject.session.rows("from cc.diff('from', 'to')"):
         answer[row["section"]].append({"id": row["id"], **_sides(row)})
-    return answer | {"runlake": _changes(subject, *cuts)}
+    return answer | {"runlake": _changes(subject, *cuts) | _signature(subject)}
 
 
 def cut_at(subject: Subject, seq: Seq | None, alias: str | None = None) -> Cut:
     """The run up to a seq; all of it if none is given."""
     return Cut(subject.run.run_id, LAST_SEQ if seq is None or seq == "" else _whole_seq(seq), alias)
+
+
+def _signature(subject: Subject) -> Answer:
+    """Nothing, for a source whose logs are never signed."""
+    session, run = subject
+    (state,) = session.column("select internal.signature_of(?, ?, ?)", [run.source, run.first_hash, run.head_hash])
+    return {"signature": state} if state else {}
 
 
 def _changes(subject: Subject, start: Cut, end: Cut) -> Answer:

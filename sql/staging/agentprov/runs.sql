@@ -62,3 +62,13 @@ select
         run_id in (select run_id from agentprov.rollouts), ['risks', 'attempts', 'tool_calls'], ['risks']
     ) as recorded
 from agentprov.bundles;
+
+-- What is known of a bundle's signature. Its reader ends the run with an event that says so, and hashes that event
+-- with the bundle's digest.
+create macro internal.signature_of(of_source, bundle_digest, last_hash) as
+case
+    when of_source <> 'agentprov' then null
+    when last_hash = 'sha256:' || sha256(bundle_digest || ' signature.verified') then 'signed'
+    when last_hash = bundle_digest then 'unsigned'
+    else 'not_checked'
+end;

@@ -22,7 +22,7 @@ from runlake.render.templates import render
 _RUNS_IN_A_PAGE = 200
 _BATCHES_LISTED = 12
 _MOST_ROWS = 10_000
-_FILTERS = ("status", "source", "suite", "batch", "role")
+_FILTERS = ("status", "source", "suite", "batch", "role", "signature")
 
 
 def application(catalog: Catalog, access: Access) -> ASGIApp:
