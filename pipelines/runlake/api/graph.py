@@ -1,6 +1,6 @@
 """The calls that answer what `agentprov graph` answers, from evidence bundles."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,15 +30,20 @@ class Graph(LakeBase):
         tool_call: str | None = None,
         process: str | None = None,
         include_content: bool = False,
-    ) -> Answer:
-        """The rows of a run, or those related to one thing in it, by section."""
+        consume: Callable[[Answer], Any] | None = None,
+    ) -> Any:
+        """The rows of a run, or those related to one thing in it, by section.
+
+        A large run has millions of values. `consume` gets the answer with its long sections as DuckDB relations, which
+        it can stream, and its result is returned instead.
+        """
         from runlake.answers.graph.evidence import one_target
-        from runlake.answers.graph.listings import trace
+        from runlake.answers.graph.listings import in_full, trace
 
         targets = {"artifact": artifact, "attempt": attempt, "tool_call": tool_call, "process": process}
         kind, target = one_target(run=None if any(targets.values()) else run, **targets)
         with self._evidence(run, include_content, target) as evidence:
-            return trace(evidence, kind, target)
+            return (consume or in_full)(trace(evidence, kind, target))
 
     def graph_refs(self, run: str, *, include_content: bool = False) -> Answer:
         """The names that point into a run."""

@@ -36,7 +36,7 @@ def _app_for(arguments: Sequence[str]) -> typer.Typer:
     """Typer sets up every command before it runs one, so it is shown only the group that has this one."""
     for group in _GROUPS:
         names = (it.name or getattr(it.callback, "__name__", "") for it in group.registered_commands)
-        if arguments and arguments[0] in names:
+        if arguments and arguments[0] in (*names, *(it.name for it in group.registered_groups)):
             return _app_of([group])
     return app
 

@@ -1,5 +1,6 @@
 """The subcommands of `agentprov graph`, over evidence bundles."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,12 +30,10 @@ Content = Annotated[bool, typer.Option("--include-content", help="Show commands,
 
 
 def _show(answer: dict[str, Any], as_json: bool) -> None:
-    from runlake.render.json_text import indented
-    from runlake.render.outline import outline
+    from runlake.render.outline import as_json_text, as_outline
 
-    text = indented(answer) if as_json else "\n".join(outline(answer)).encode() + b"\n"
     with output() as out:
-        out.write(text)
+        out.writelines((as_json_text if as_json else as_outline)(answer))
 
 
 @graph.command()
@@ -52,10 +51,10 @@ def trace(
 
     Example: runlake graph trace --run run-1
     """
-    answer = open_lake(lake).graph_trace(
-        run, artifact=artifact, attempt=attempt, tool_call=tool_call, process=process, include_content=content
-    )
-    _show(answer, as_json)
+    open_lake(lake).graph_trace(
+        run, artifact=artifact, attempt=attempt, tool_call=tool_call, process=process, include_content=content,
+        consume=partial(_show, as_json=as_json),
+    )  # fmt: skip
 
 
 @graph.command()

@@ -93,7 +93,7 @@ where of_lens = 'data-flow-taint';
 -- One row per stored or derived edge that a lens keeps, whatever the focus.
 create macro agentprov.kept_edges(of_lens, at_detail) as table
 with roles as materialized (
-    select * from agentprov.node_roles(of_lens)
+    select * from agentprov.node_roles(of_lens) where at_detail <> 'raw' or is_in_lens or is_urgent
 ),
 
 candidates as (

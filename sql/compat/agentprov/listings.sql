@@ -1,4 +1,4 @@
--- The answers of `graph refs`, `log` and `trace`, for the one run in scope.
+-- The answers of `graph refs` and `log`, for the one run in scope.
 
 -- One row per name that points into the run.
 create view agentprov.refs as
@@ -37,7 +37,10 @@ with named as (
     from agentprov.processes
 )
 
-select ref, target, facts from named where target <> '' order by step, position, turn;
+select json_merge_patch(json_object('ref', ref, 'target', target), facts) as entry
+from named
+where target <> ''
+order by step, position, turn;
 
 -- One row per thing that happened, in the order of time.
 create view agentprov.log as
@@ -93,66 +96,7 @@ with entries as (
     from agentprov.runtime_events
 )
 
-select * from entries where logged_at <> '' order by try_cast(logged_at as timestamp_ns), kind, id, facts::varchar;
-
--- One row per record that is related to a target, by section. The target's type is `run`, `artifact`, `attempt`,
--- `tool_call` or `process`.
-create macro agentprov.trace(of_type, of_id) as table
-with scope as materialized (
-    select *, of_type = 'run' as is_all from agentprov.scope_of(of_type, of_id)
-),
-
-records as (
-    select 1 as step, 'sessions' as section, position, to_json(it) as record
-    from agentprov.sessions as it, scope
-    where is_all or (of_type = 'process' and it.id = scope.session_id)
-    union all
-    select 2, 'rollouts', position, to_json(it) from agentprov.rollouts as it, scope
-    where is_all or it.id = scope.rollout_id
-    union all
-    select 3, 'attempts', position, to_json(it) from agentprov.fork_attempts as it, scope
-    where is_all or it.id = scope.attempt_id
-    union all
-    select 4, 'artifacts', position, json_object(
-        'id', artifact_result, 'attempt_id', id, 'tool_call_id', it.tool_call_id, 'strategy', strategy,
-        'is_winner', is_winner
-    )
-    from agentprov.fork_attempts as it, scope
-    where artifact_result <> '' and (is_all or it.id = scope.attempt_id)
-    union all
-    select 5, 'tool_calls', position, to_json(it) from agentprov.calls as it, scope
-    where is_all or it.id = scope.tool_call_id or (of_type = 'attempt' and it.attempt_id = of_id)
-    union all
-    select 6, 'execution_context_bindings', position, to_json(it) from agentprov.bindings as it, scope
-    where is_all or of_id in (it.tool_call_id, it.process_id)
-    union all
-    select 7, 'processes', position, to_json(it) from agentprov.processes as it, scope
-    where is_all or of_id in (it.id, it.tool_call_id)
-    union all
-    select 8, 'snapshots', position, to_json(it) from agentprov.snapshots as it where of_type = 'run'
-    union all
-    select 9, 'promotions', position, to_json(it) from agentprov.promotions as it where of_type = 'run'
-    union all
-    select 10, 'graph_edges', position, to_json(it)
-    from (select * exclude (run_id) from agentprov.graph_edges) as it
-    where of_type = 'run' or from_id = of_id or to_id = of_id
-    union all
-    select 11, 'evidence_events', position, to_json(it) from agentprov.evidence as it, scope
-    where is_all or of_id = it.attempt_id or (of_type <> 'artifact' and it.tool_call_id = scope.tool_call_id)
-    union all
-    select 12, 'external_effects', position, to_json(it) from agentprov.external_effects as it where of_type = 'run'
-    union all
-    select 13, 'events', seq, to_json(it)
-    from (
-        select
-            seq, id, event_type, source, session_id, process_id, tool_call_id, snapshot_id, correlation_method,
-            correlation_confidence, container_id, cgroup_id, pid, tgid, ppid, created_at, payload
-        from agentprov.runtime_events
-    ) as it, scope
-    where is_all or (of_type = 'process' and (it.process_id = of_id or it.tool_call_id = scope.tool_call_id))
-    union all
-    select 14, 'policy_decisions', position, to_json(it) from agentprov.decisions as it, scope
-    where is_all or (of_type = 'process' and it.session_id = scope.session_id)
-)
-
-select section, record from records order by step, position;
+select json_merge_patch(json_object('logged_at', logged_at, 'kind', kind, 'id', id), facts) as entry
+from entries
+where logged_at <> ''
+order by try_cast(logged_at as timestamp_ns), kind, id, facts::varchar;

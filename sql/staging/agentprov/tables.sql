@@ -3,14 +3,14 @@
 
 create schema if not exists agentprov;
 
--- One row per row of a short table, or fact that the reader took from an object.
+-- One row per row of a short table, pack of evidence records, or fact that the reader took from an object.
 create view agentprov.bundle_rows as
 select run_id, kind, position, coalesce(whole.body, kept.body) as body
 from base.changes as kept
 left join (
     select * from base.content where source = 'agentprov' and kind not in ('event', 'evidence', 'blob')
 ) as whole using (run_id, kind, id)
-where kept.source = 'agentprov' and kind not in ('graph_edges', 'evidence_events');
+where kept.source = 'agentprov' and kind <> 'graph_edges';
 
 -- One row per sandbox session.
 create view agentprov.sessions as

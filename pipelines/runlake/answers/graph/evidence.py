@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import msgspec
+from duckdb import DuckDBPyRelation
+
 from runlake.errors import RunlakeError
 from runlake.lake import library
 from runlake.lake.commits import Snapshot
@@ -13,6 +16,8 @@ from runlake.notices import notice
 from runlake.sources.agentprov.files import NAME
 
 Answer = dict[str, Any]
+
+_decode = msgspec.json.Decoder().decode
 
 
 class Evidence:
@@ -25,6 +30,8 @@ class Evidence:
         if include_content and run and not self.has_content:
             notice("The lake holds no content of this run. Load its bundle again with: ingest --include-content")
         session.narrow([Cut(run["run_id"])] if run else [])
+        # DuckDB counts a pack as one row, and would hash a run's edges to look up its few nodes. Joins go as written.
+        session.connection.execute("set disabled_optimizers = 'join_order, build_side_probe_side, common_subplan'")
         self.keep("bundle_rows")
 
     def keep(self, *views: str) -> None:
@@ -36,6 +43,16 @@ class Evidence:
     def rows(self, query: str, *parameters: object) -> list[Row]:
         self.session.create(library.references(query))
         return self.session.rows(query, parameters)
+
+    def records(self, query: str, *parameters: object) -> list[Row]:
+        """The rows of a query that gives each as one JSON object, which is the quicker way to many."""
+        self.session.create(library.references(query))
+        return list(map(_decode, self.session.column(query, parameters)))
+
+    def listing(self, query: str) -> DuckDBPyRelation:
+        """Flat rows that may be too many to make Python objects of. They can be read while the run is open."""
+        self.session.create(library.references(query))
+        return self.session.connection.sql(query)
 
     def stamped(self, answer: Answer, **additions: object) -> Answer:
         """An answer with runlake's own key: the run, its signature, and whether content is shown."""

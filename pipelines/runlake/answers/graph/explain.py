@@ -31,7 +31,7 @@ def explain(
     offset = cursor_data(cursor, "explain", {"offset": int})["offset"] if cursor else 0
     if not 0 <= offset <= _MOST:
         raise bad_cursor("explain")
-    evidence.keep("runtime_events", "walked_edges")
+    evidence.keep("runtime_events", "edge_packs")
     versions = FileVersions(evidence, target) if kind == "file" else None
     if versions:
         target = versions.file

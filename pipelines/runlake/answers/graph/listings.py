@@ -1,13 +1,14 @@
 """`graph objects`, `refs`, `log` and `trace`: a run's rows, listed."""
 
 import msgspec
+from duckdb import DuckDBPyRelation
 
 from runlake.answers.graph.evidence import Answer, Evidence
 from runlake.answers.graph.shapes import cursor_data, cursor_of, hash_of, schema, without_empty
 from runlake.errors import RunlakeError
-from runlake.lake.session import Row
+from runlake.lake.session import literal
 
-_OWN_COLUMNS = ("run_id", "position", "seq", "workspace_digest")
+_OWN_COLUMNS = ("run_id", "position", "workspace_digest")
 
 
 def objects(evidence: Evidence, limit: int, cursor: str) -> Answer:
@@ -28,28 +29,36 @@ def objects(evidence: Evidence, limit: int, cursor: str) -> Answer:
 
 
 def refs(evidence: Evidence) -> Answer:
-    return evidence.stamped({"run_id": evidence.run_id, "refs": _spread(evidence.rows("from agentprov.refs"))})
+    return evidence.stamped({"run_id": evidence.run_id, "refs": evidence.records("from agentprov.refs")})
 
 
 def log(evidence: Evidence) -> Answer:
-    return evidence.stamped({"run_id": evidence.run_id, "log": _spread(evidence.rows("from agentprov.log"))})
-
-
-def _spread(rows: list[Row]) -> list[Row]:
-    for row in rows:
-        row.update(msgspec.json.decode(row.pop("facts")))
-    return rows
+    return evidence.stamped({"run_id": evidence.run_id, "log": evidence.records("from agentprov.log")})
 
 
 def trace(evidence: Evidence, target_type: str, target: str) -> Answer:
+    """A whole run's edges, evidence and events are listings."""
     evidence.keep("runtime_events")
-    sections: dict[str, list[Row]] = {}
-    for row in evidence.rows("from agentprov.trace(?, ?)", target_type, target):
+    evidence.rows("set variable of_id = ?::varchar", target)
+    asked = f"{literal(target_type)}, getvariable('of_id')"
+    evidence.rows(f"set variable ids = (select it from agentprov.scope_of({asked}) as it)")
+    sections: Answer = {}
+    for row in evidence.rows(f"from agentprov.traced_rows({asked}, getvariable('ids'))"):
         record = msgspec.json.decode(row["record"])
-        for name in _OWN_COLUMNS:
-            record.pop(name, None)
-        sections.setdefault(row["section"], []).append(record)
-    if not sections and target_type != "run":
+        sections.setdefault(row["section"], []).append({key: record[key] for key in record if key not in _OWN_COLUMNS})
+    listings = {
+        "graph_edges": evidence.listing(f"from agentprov.traced_edges({asked})"),
+        "evidence_events": evidence.listing(f"from agentprov.traced_evidence({asked}, getvariable('ids'))"),
+        "events": evidence.listing(f"from agentprov.traced_events({asked}, getvariable('ids'))"),
+    }
+    if target_type == "run":
+        return evidence.stamped({"run_id": evidence.run_id} | sections | listings)
+    sections |= {name: rows for name, listing in listings.items() if (rows := listing.to_dicts())}
+    if not sections:
         raise RunlakeError(f'No {target_type.replace("_", " ")} "{target}". List the ids with: runlake graph refs')
-    named = {} if target_type == "run" else {target_type: target}
-    return evidence.stamped({"run_id": evidence.run_id} | named | sections)
+    return evidence.stamped({"run_id": evidence.run_id, target_type: target} | sections)
+
+
+def in_full(answer: Answer) -> Answer:
+    """An answer with its listings read, so that it outlasts its run."""
+    return {name: it.to_dicts() if isinstance(it, DuckDBPyRelation) else it for name, it in answer.items()}

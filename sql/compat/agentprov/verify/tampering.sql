@@ -50,9 +50,17 @@ with names as (
 ),
 
 ends as (
-    select distinct unnest([from_id, to_id]) as node
-    from agentprov.links
-    where regexp_matches(edge_type, '^(rollout|snapshot|attempt|tool_call|runtime|policy|risk)_')
+    select from_id as node, edge_type from agentprov.links
+    union all
+    select to_id, edge_type from agentprov.links
+),
+
+unnamed as (
+    select node
+    from (select * from ends where not starts_with(node, 'runtime_process/'))
+    anti join names using (node)
+    group by node
+    having bool_or(regexp_matches(edge_type, '^(rollout|snapshot|attempt|tool_call|runtime|policy|risk)_'))
 )
 
 select 31 as step, 0 as position, source_id as id, [
@@ -78,7 +86,7 @@ union all
 select 33, 0, node, [agentprov.fault(
     true, 'dangling_edge', 'an edge ends at this node, which the bundle does not have'
 )]
-from agentprov.known_ids cross join (select * from ends anti join names using (node))
+from agentprov.known_ids cross join unnamed
 where regexp_matches(node, '^(runtime_event/|policy_decision/|risk_signal/|response_action/|sha256:)')
     or not (is_early or contains(node, '/'))
 union all
