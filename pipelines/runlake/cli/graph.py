@@ -153,7 +153,7 @@ def through_lens(
         typer.Option(
             metavar="NAME",
             help="default, security, process, file-artifact, network-egress, data-flow-taint, agent-intent, "
-            "trust-origin or sandbox-boundary.",
+            "trust-origin, sandbox-boundary, orchestration, intent or substrate.",
         ),
     ] = "default",
     detail: Annotated[str, typer.Option(metavar="LEVEL", help="summary, expanded or raw.")] = "summary",

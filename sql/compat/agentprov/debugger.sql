@@ -1,4 +1,4 @@
--- The debugger's lenses of an evidence run are those of `graph lens`. A lens is a macro's constant, hence the lists.
+-- The debugger's lenses of an evidence run are those of `graph lens`.
 
 create schema if not exists debugger;
 
@@ -6,25 +6,7 @@ create schema if not exists debugger;
 create view debugger.run_lenses_of_agentprov as
 select run_id, lens, if(lens = 'default', 'overview', replace(lens, '-', ' ')) as title, position
 from agentprov.bundles
-cross join agentprov.lenses;
-
--- One row per group, in any lens.
-create view debugger.evidence_groups as
-select 'default' as lens, * from agentprov.groups('default')
-union all
-select 'security' as lens, * from agentprov.groups('security')
-union all
-select 'process' as lens, * from agentprov.groups('process')
-union all
-select 'file-artifact' as lens, * from agentprov.groups('file-artifact')
-union all
-select 'network-egress' as lens, * from agentprov.groups('network-egress')
-union all
-select 'agent-intent' as lens, * from agentprov.groups('agent-intent')
-union all
-select 'trust-origin' as lens, * from agentprov.groups('trust-origin')
-union all
-select 'sandbox-boundary' as lens, * from agentprov.groups('sandbox-boundary');
+join agentprov.lenses on bundles.is_later or not lenses.is_later;
 
 -- One row per node that is a risk. An attempt that was found clean, or never judged, is none.
 create view debugger.evidence_risks as
@@ -33,71 +15,68 @@ with rated as (
     union all
     select run_id, id, risk from agentprov.row_nodes
     union all
-    select run_id, id, risk from debugger.evidence_groups
+    select run_id, id, risk from agentprov.groups
     union all
     select run_id, id, risk from agentprov.flow_groups
 )
 
 select run_id, node_id, min(risk) as risk from rated where risk not in ('clean', 'unknown') group by all;
 
--- One row per edge of a lens at either detail. The taint lens also has the flows that only runlake's rules find.
-create macro debugger.evidence_lens(of_lens) as table
-with own_groups as (
-    select * from debugger.evidence_groups where lens = of_lens
+-- One row per lens, detail and edge, with its repeats merged. The taint lens also has the flows that only runlake's
+-- rules find.
+create view debugger.evidence_links as
+with every_group as (
+    select * from agentprov.groups
 ),
 
-both_details as (
-    select 'summary' as detail, * from agentprov.summary_edges(of_lens, 'own_groups')
+every_role as materialized (
+    select * from agentprov.node_roles
+),
+
+expanded as (
+    select
+        run_id, from_id, to_id, edge_type, derived, derivation_rule, any_value(tail_lenses) as tail_lenses,
+        any_value(head_lenses) as head_lenses, max(confidence) as confidence, count(*) as times, min(rank) as rank
+    from agentprov.ranked_edges('expanded', 'every_role')
+    group by all
+),
+
+details as (
+    select lens, 'expanded' as detail from agentprov.lenses
+    union all
+    select lens, 'summary' from agentprov.lenses where not has_summary
+),
+
+in_each as (
+    select * from expanded cross join details
+),
+
+every_lens as (
+    select 'summary' as detail, 1 as times, * from agentprov.summary_edges('every_group')
     union all by name
-    select 'expanded' as detail, * from agentprov.kept_edges(of_lens, 'expanded')
+    select * from agentprov.shown_edges('in_each')
     union all by name
     select
-        'expanded' as detail, run_id, from_id, to_id, 'possible_sensitive_data_flow' as edge_type, true as derived,
-        derivation_rule, sink_seq as rank
+        'data-flow-taint' as lens, 'expanded' as detail, run_id, from_id, to_id, derivation_rule, 1 as times,
+        'possible_sensitive_data_flow' as edge_type, true as derived, sink_seq as rank
     from agentprov.wider_flows
-    where of_lens = 'data-flow-taint'
 )
 
-select run_id, of_lens as lens, detail, from_id, to_id, edge_type, derived, derivation_rule, confidence, rank
-from both_details;
+select
+    run_id, lens, detail, from_id as from_node_id, to_id as to_node_id, edge_type as kind, derived as is_derived,
+    derivation_rule as rule, confidence, times, rank
+from every_lens
+semi join debugger.run_lenses using (run_id, lens);
 
 -- One row per line that a page draws. Where there are too many, those at a risk are kept first.
 create view debugger.lens_links_of_agentprov as
-with every_lens as (
-    select * from debugger.evidence_lens('default')
-    union all
-    select * from debugger.evidence_lens('security')
-    union all
-    select * from debugger.evidence_lens('process')
-    union all
-    select * from debugger.evidence_lens('file-artifact')
-    union all
-    select * from debugger.evidence_lens('network-egress')
-    union all
-    select * from debugger.evidence_lens('data-flow-taint')
-    union all
-    select * from debugger.evidence_lens('agent-intent')
-    union all
-    select * from debugger.evidence_lens('trust-origin')
-    union all
-    select * from debugger.evidence_lens('sandbox-boundary')
-),
-
-merged as (
-    select
-        run_id, lens, detail, from_id as from_node_id, to_id as to_node_id, edge_type as kind, derived as is_derived,
-        derivation_rule as rule, max(confidence) as confidence, count(*) as times, min(rank) as rank
-    from every_lens
-    group by all
-)
-
 select
     merged.* exclude (rank),
     count(*) over sort as out_of,
     row_number() over (
         sort order by coalesce(tail.risk, head.risk) is null, rank, from_node_id, to_node_id, kind, rule
     ) as position
-from merged
+from debugger.evidence_links as merged
 left join debugger.evidence_risks as tail on merged.run_id = tail.run_id and from_node_id = tail.node_id
 left join debugger.evidence_risks as head on merged.run_id = head.run_id and to_node_id = head.node_id
 window sort as (partition by merged.run_id, lens, detail, is_derived)
@@ -110,7 +89,7 @@ with ends as (
 ),
 
 every_group as (
-    select * from debugger.evidence_groups
+    select * from agentprov.groups
 ),
 
 described as (

@@ -104,10 +104,42 @@ found as (
     where artifact_result <> ''
     union all
     select
-        run_id, hash, 'artifact', 'artifact', agentprov.last_segment(source_id), 'content_addressed', null,
+        run_id,
+        hash,
+        case
+            when object_type = 'llm_message'
+                then if(starts_with(source_id, 'llm_response/'), 'llm_completion', 'llm_prompt')
+            when starts_with(source_id, 'agent_message/') then 'message'
+            else 'artifact'
+        end as object_kind,
+        object_type,
+        if(object_kind = 'artifact', agentprov.last_segment(source_id), source_id),
+        'content_addressed',
+        null,
         json_object('hash', hash, 'size_bytes', size_bytes, 'source_id', source_id)
     from agentprov.objects
-    where object_type = 'artifact'
+    where object_type in ('artifact', 'llm_message')
+    union all
+    select
+        run_id, 'agent/' || id, 'agent', agent_type, coalesce(nullif(name, ''), id), 'agent_asserted', null,
+        json_object(
+            'agent_id', id, 'agent_type', agent_type, 'ended_at', ended_at, 'name', name,
+            'parent_agent_id', parent_agent_id, 'started_at', started_at
+        )
+    from agentprov.team
+    union all
+    select
+        run_id, id, 'intent_diff', status, concat(nullif(operation, '') || ': ', replace(status, '_', ' ')), null,
+        case status
+            when 'refused_but_runtime_happened' then 'critical'
+            when 'declared_vs_effect_mismatch' then 'high'
+            when 'intent_coverage_gap' then 'info'
+        end,
+        json_object(
+            'agent_id', agent_id, 'contract_kind', contract_kind, 'finding', finding, 'operation', operation,
+            'reason', mismatch_reason, 'status', status, 'target', target, 'tool_call_id', tool_call_id
+        )
+    from agentprov.intent_diffs
 )
 
 select * from found qualify row_number() over (partition by run_id, id order by kind, data::varchar) = 1;

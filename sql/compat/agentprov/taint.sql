@@ -136,28 +136,29 @@ select
     ) as edge_data
 from gathered;
 
--- One row per derived edge that a lens has at a level of detail.
-create macro agentprov.derived_edges(of_lens, at_detail) as table
-select * from (
-    select
-        run_id,
-        position,
-        concat('derived/', from_id, '|', to_id, '|', derivation_rule) as id,
-        from_id,
-        to_id,
-        'possible_sensitive_data_flow' as edge_type,
-        created_at,
-        derivation_rule,
-        confidence,
-        [from_id, to_id] as evidence_refs,
-        null::json as data
-    from agentprov.flows
-    where at_detail <> 'summary'
-    union all
-    select
-        run_id, row_number() over (order by created_at, edge_id), edge_id, from_id, id,
-        'possible_sensitive_data_flow_summary', created_at, derivation_rule, 0.82, edge_refs, edge_data
-    from agentprov.flow_groups
-    where at_detail = 'summary'
-)
-where of_lens in ('default', 'security', 'data-flow-taint');
+-- Whether a lens has derived edges.
+create macro agentprov.has_flows(of_lens) as
+of_lens in ('default', 'security', 'data-flow-taint');
+
+-- One row per derived edge at a level of detail.
+create macro agentprov.derived_edges(at_detail) as table
+select
+    run_id,
+    position,
+    concat('derived/', from_id, '|', to_id, '|', derivation_rule) as id,
+    from_id,
+    to_id,
+    'possible_sensitive_data_flow' as edge_type,
+    created_at,
+    derivation_rule,
+    confidence,
+    [from_id, to_id] as evidence_refs,
+    null::json as data
+from agentprov.flows
+where at_detail <> 'summary'
+union all
+select
+    run_id, row_number() over (order by created_at, edge_id), edge_id, from_id, id,
+    'possible_sensitive_data_flow_summary', created_at, derivation_rule, 0.82, edge_refs, edge_data
+from agentprov.flow_groups
+where at_detail = 'summary';

@@ -42,6 +42,11 @@ records as (
     union all
     select 11, 'policy_decisions', position, to_json(it) from agentprov.decisions as it, scope
     where is_all or (of_type = 'process' and it.session_id = scope.session_id)
+    union all
+    select 12, 'agents', position, to_json(it) from agentprov.team as it where of_type = 'run'
+    union all
+    select 13, 'intent_diffs', position, to_json(it) from agentprov.intent_diffs as it
+    where of_type = 'run' or it.tool_call_id = of_id
 )
 
 select section, record from records order by step, position;

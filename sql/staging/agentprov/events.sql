@@ -79,7 +79,7 @@ create view agentprov.classed_events as
 with placed as (
     select
         run_id, seq, id, event_type, source, tool_call_id, process_id, pid, tgid, ppid, created_at, command, program,
-        path, workspace_path, destination, verdict, severity,
+        container_id, cgroup_id, path, workspace_path, destination, verdict, severity,
         event_type in (
             'network_connect', 'metadata_ip', 'private_cidr', 'dns_query', 'tls_write', 'tls_read'
         ) as is_network,

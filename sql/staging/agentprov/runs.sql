@@ -5,7 +5,8 @@ select
     max(seq) filter (where type = 'bundle.exported') as export_seq,
     max((envelope ->> 'graph_edges')::bigint) as edge_count,
     max((envelope ->> 'evidence_events')::bigint) as evidence_count,
-    bool_or((envelope ->> 'is_early')::boolean) as is_early  -- From before v0.4, so without calls, attempts or blobs.
+    bool_or((envelope ->> 'is_early')::boolean) as is_early,  -- From before v0.4, so without calls, attempts or blobs.
+    bool_or((envelope ->> 'is_later')::boolean) as is_later  -- From a version that knows agents and their intent.
 from (select run_id from base.runs where source = 'agentprov')
 -- Only the reader's own events lack details, so none in a bundle can pass for one.
 left join (select * from base.events where source = 'agentprov' and details is null) using (run_id)

@@ -162,6 +162,25 @@ select run_id, position, unnest(json_transform(body, '{
 from agentprov.bundle_rows
 where kind = 'omitted_content';
 
+-- One row per agent of a team. Named `agents`, it would be appended to that core view.
+create view agentprov.team as
+select run_id, position, unnest(json_transform(body, '{
+    "id": "varchar", "name": "varchar", "agent_type": "varchar", "parent_agent_id": "varchar",
+    "started_at": "varchar", "ended_at": "varchar"
+}'))
+from agentprov.bundle_rows
+where kind = 'agents';
+
+-- One row per comparison of what an agent said it would do with what was observed.
+create view agentprov.intent_diffs as
+select run_id, position, unnest(json_transform(body, '{
+    "id": "varchar", "agent_id": "varchar", "tool_call_id": "varchar", "contract_kind": "varchar",
+    "operation": "varchar", "target": "varchar", "status": "varchar", "finding": "varchar",
+    "mismatch_reason": "varchar"
+}'))
+from agentprov.bundle_rows
+where kind = 'intent_diffs';
+
 -- One row per content-addressed object, with the digests of the copy that it holds.
 create view agentprov.objects as
 select run_id, position, unnest(json_transform(body, '{

@@ -11,7 +11,6 @@ from runlake.lake.session import Row
 from runlake.notices import notice
 
 _DETAILS = ("summary", "expanded", "raw")
-_WITH_FLOWS = ("default", "security", "data-flow-taint")
 _NODE = "id kind subtype? label trust_origin? risk? data?"
 _EDGE = (
     "id from_id to_id edge_type source_event_id? created_at? derived derivation_rule? confidence? evidence_refs? data?"
@@ -23,12 +22,12 @@ def lens(evidence: Evidence, name: str, detail: str, focus: str, overlays: Seque
     name, detail = _known("lens", name, list(lenses)), _known("detail", detail, _DETAILS)
     limit = min(limit, 2**31) if limit > 0 else 350
     overlays = list(dict.fromkeys(filter(None, (it.strip() for text in overlays for it in text.split(",")))))
-    is_grouped = detail == "summary" and not focus
+    is_grouped = detail == "summary" and not focus and lenses[name]["has_summary"]
 
     evidence.keep("classed_events", "row_nodes", "flows")
-    evidence.rows("create temp table lens_groups as from agentprov.groups(?)", name if is_grouped else "")
+    evidence.rows("create temp table lens_groups as from agentprov.groups where lens = ?", name if is_grouped else "")
     if is_grouped:
-        query, arguments = "agentprov.summary_edges(?, 'lens_groups')", [name]
+        query, arguments = "agentprov.summary_edges('lens_groups') where lens = ?", [name]
     elif focus:
         query, arguments = "agentprov.focused_edges(?, ?, ?)", [name, detail, focus]
     else:
@@ -43,7 +42,9 @@ def lens(evidence: Evidence, name: str, detail: str, focus: str, overlays: Seque
     nodes = [_with_data(row, _NODE) for row in described]
 
     (size,) = evidence.rows("from agentprov.graph_sizes")
-    (flows,) = evidence.rows("select count(*) as edges from agentprov.derived_edges(?, ?)", name, detail)
+    has_flows = lenses[name]["has_flows"]
+    (flows,) = evidence.rows("select count(*) as edges from agentprov.derived_edges(?) where ?", detail, has_flows)
+    (bundle,) = evidence.rows("from agentprov.bundles")
     (groups,) = evidence.rows("select count(kind) as nodes from lens_groups")
     # Upstream counts the node that groups hang from, and the groups of flows where it would draw them.
     extra_nodes = flows["edges"] if name == "data-flow-taint" else 1
@@ -65,7 +66,7 @@ def lens(evidence: Evidence, name: str, detail: str, focus: str, overlays: Seque
         "schema_version": schema("graph_lens"),
         "run_id": evidence.run_id,
         "lens": name,
-        "available_lenses": list(lenses),
+        "available_lenses": [it for it, row in lenses.items() if bundle["is_later"] or not row["is_later"]],
         "query": picked(
             counts,
             "focus? overlays? limit detail truncated node_count edge_count derived_edge_count raw_event_count "
@@ -82,7 +83,7 @@ def lens(evidence: Evidence, name: str, detail: str, focus: str, overlays: Seque
     }
     optional = {"derived_edges": derived, "overlays": _overlays([it for it in described if it["is_known"]], overlays)}
     answer |= picked(optional, "derived_edges? overlays?")
-    wants_flows = name == "data-flow-taint" or (name in _WITH_FLOWS and not is_grouped)
+    wants_flows = name == "data-flow-taint" or (has_flows and not is_grouped)
     return evidence.stamped(answer, **(_wider_flows(evidence, focus, limit) if wants_flows else {}))
 
 

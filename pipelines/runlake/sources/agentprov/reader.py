@@ -24,6 +24,7 @@ from runlake.sources.model import Change, Content, Event, Log, Refusal, Run
 _SCHEMA = "agentprovenance.forensics_bundle/v1"
 _BATCH_SCHEMA = "agentprovenance.batch_forensics_bundle/"
 _SINCE_V0_4 = {"rollouts", "tool_calls", "fork_attempts", "execution_context_bindings", "object_blobs"}
+_AFTER_V0_4 = {"agents", "agent_context_entries", "intent_diffs", "telemetry_batch_records"}
 _ORPHAN_DECISION = "orphan_lifecycle_decision"
 _COLUMN_AT_FAULT = re.compile(r"\.([a-z_]+)`$")
 
@@ -108,7 +109,8 @@ class _Filler:
         run.started_at = min(filter(None, starts), default=exported_at)
         rows.clear()  # to make room for the longest tables
         header = {table: self._add_packs(table) for table in ("graph_edges", "evidence_events")}
-        envelope = as_json(header | {"is_early": _SINCE_V0_4.isdisjoint(self._sections)})
+        age = {"is_early": _SINCE_V0_4.isdisjoint(self._sections), "is_later": bool(_AFTER_V0_4 & set(self._sections))}
+        envelope = as_json(header | age)
         run.events.append(Event(len(run.events) + 1, "bundle.exported", exported_at, self._digest, None, envelope))
         for step in signature:
             step_hash = canonical.digest(f"{self._digest} {step}".encode())

@@ -42,6 +42,8 @@ _COLUMNS = {
     "quarantine_count fanout_cost saved_cost created_at",
     "telemetry_batches": "id format path! file_sha256 read ingested skipped failed event_ids_sha256 created_at",
     "omitted_content": "kind ref name",
+    "agents": "id name agent_type parent_agent_id started_at ended_at",
+    "intent_diffs": "id agent_id tool_call_id contract_kind operation target! status finding mismatch_reason!",
     # These are stored in other forms, by the modules that read them.
     "events": "id session_id tool_call_id process_id snapshot_id raw_event_id correlation_method "
     "correlation_confidence container_id cgroup_id pid tgid ppid source event_type payload! created_at",

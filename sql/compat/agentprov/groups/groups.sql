@@ -16,23 +16,25 @@ json_merge_patch(facts, json_object(
     'omitted_evidence', greatest(len(refs) - 32, 0)
 ));
 
--- One row per group of a lens.
-create macro agentprov.groups(of_lens) as table
+-- One row per group, in any lens. A filter on `lens` spares the work of the others.
+create view agentprov.groups as
 select *, 'summary' as trust_origin
 from (
-    select * from agentprov.overview_groups where of_lens = 'default'
+    select 'default' as lens, * from agentprov.overview_groups
     union all by name
-    select * from agentprov.risk_groups where of_lens = 'security'
+    select 'security' as lens, * from agentprov.risk_groups
     union all by name
-    select * from agentprov.process_groups where of_lens = 'process'
+    select 'process' as lens, * from agentprov.process_groups
     union all by name
-    select * from agentprov.file_groups where of_lens = 'file-artifact'
+    select 'file-artifact' as lens, * from agentprov.file_groups
     union all by name
-    select * from agentprov.egress_groups where of_lens = 'network-egress'
+    select 'network-egress' as lens, * from agentprov.egress_groups
     union all by name
-    select * from agentprov.intent_groups where of_lens = 'agent-intent'
+    select 'agent-intent' as lens, * from agentprov.intent_groups
     union all by name
-    select * from agentprov.trust_groups where of_lens = 'trust-origin'
+    select 'trust-origin' as lens, * from agentprov.trust_groups
     union all by name
-    select * from agentprov.boundary_groups where of_lens = 'sandbox-boundary'
+    select 'sandbox-boundary' as lens, * from agentprov.boundary_groups
+    union all by name
+    select 'substrate' as lens, * from agentprov.substrate_groups
 );
