@@ -5,12 +5,9 @@ import json
 import duckdb
 import pytest
 
-from runlake import Lake
-from runlake.canonical import canonical, digest
-from runlake.sources.graphrun import rebuild
-from runlake.sources.model import Change, Content, Event
 from support.corpus import GRAPHRUN, json_lines, needs_corpus, unpack
-from support.logs import CANARY, records_of
+from support.lakes import bytes_in
+from support.logs import CANARY
 
 pytestmark = needs_corpus
 
@@ -56,25 +53,10 @@ def test_all_401_benchmark_reports(lake, tmp_path):
     assert lake.value("select count(*) from batches where runs >= 10 and cases >= 10") == 40
 
 
-def test_every_record_is_rebuilt_from_a_lake_with_content(corpus_lake_with_content):
-    lake = Lake(corpus_lake_with_content.path, include_content=True)
-    stored = {
-        table: lake.query(f"from raw.{table} order by run_id, seq").fetchall()
-        for table in ("events", "changes", "content")
-    }
-    rebuilt = 0
-    for path in (GRAPHRUN / "store").iterdir():
-        originals = records_of(path)
-        run_id = originals[0]["thread_id"]
-        rows = [
-            [kind(*row[2:]) for row in stored[table] if row[0] == run_id]
-            for table, kind in [("events", Event), ("changes", Change), ("content", Content)]
-        ]
-        for record, original in zip(rebuild.records(run_id, *rows), originals, strict=True):
-            assert json.loads(canonical(record)) == original
-            assert record.pop("hash") == digest(canonical(record))
-            rebuilt += 1
-    assert rebuilt == len(stored["events"]) > 700
+def test_every_log_is_exported_byte_for_byte(corpus_lake_with_content, tmp_path):
+    corpus_lake_with_content("export", "-o", tmp_path / "out")
+    assert len(bytes_in(GRAPHRUN / "store")) > 40
+    assert bytes_in(tmp_path / "out") == bytes_in(GRAPHRUN / "store")
 
 
 def parquet_text(lake):

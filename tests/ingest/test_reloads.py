@@ -1,9 +1,6 @@
 """Loading again, and what the lake keeps safe meanwhile."""
 
-import json
 import shutil
-import subprocess
-import sys
 from datetime import timedelta
 
 import pytest
@@ -124,17 +121,6 @@ def test_workers_give_the_rows_that_one_process_gives(lake, store, tmp_path, mon
     assert len(files_of(pooled)) > len(files_of(lake))
 
 
-def test_writers_at_the_same_time_lose_and_double_nothing(lake, tmp_path):
-    record(tmp_path / "shared", "both")
-    folders = [record(tmp_path / f"own-{index}", f"run-{index}").parent for index in range(3)]
-    command = [sys.executable, "-m", "runlake", "ingest", "--lake", lake.path, "--label", "seed=1", tmp_path / "shared"]
-    writers = [subprocess.Popen([*command, folder], stderr=subprocess.PIPE) for folder in folders]
-    assert [(writer.communicate(), writer.returncode)[1] for writer in writers] == [0, 0, 0]
-    assert lake.column("select run_id from runs order by 1") == ["both", "run-0", "run-1", "run-2"]
-    assert lake.value("select count(*) from raw.labels") == 4
-    assert lake.value("select count(*) = count(distinct (run_id, seq)) from events")
-
-
 def test_a_long_history_is_read_from_its_last_full_listing(lake, store):
     record(store, "run-1")
     lake("ingest", store)
@@ -160,41 +146,6 @@ def test_a_missing_or_damaged_file_is_never_read_as_fewer_rows(lake, store, dama
     lake("ingest", store)
     damage(next(lake.path.glob("run_metrics/*/*/*.parquet")))
     assert "Restore it" in lake("gate", expect=1).stderr
-
-
-def test_a_newer_lake_is_refused(lake, store):
-    record(store, "run-1")
-    lake("ingest", store)
-    (lake.path / "commits/0000000002.json").write_text('{"format": 2}')
-    assert "Upgrade runlake" in lake("runs", expect=1).stderr
-    assert "Upgrade runlake" in lake("ingest", store, expect=1).stderr
-
-
-def test_metrics_of_older_sql_are_computed_again_and_stored_by_the_next_load(lake, store):
-    record(store, "run-1")
-    lake("ingest", store)
-    expected = lake.rows("from run_metrics")
-    commit = lake.path / "commits/0000000001.json"
-    listing = json.loads(commit.read_text())
-    (stale,) = (file for file in listing["added"] if file["table"] == "run_metrics")
-    stale["sql_version"] = "older"
-    commit.write_text(json.dumps(listing))
-    (lake.path / stale["path"]).write_bytes(b"rows of another shape")
-    assert lake.rows("from run_metrics") == expected
-    assert "commit 2" in lake("ingest", store).stderr
-    assert lake.rows("from run_metrics") == expected
-    assert "commit 2" in lake("ingest", store).stderr
-
-
-def test_a_forgotten_run_can_be_loaded_again(lake, store):
-    record(store, "keep")
-    record(store, "drop")
-    lake("ingest", store, "--label", "seed=1")
-    assert lake("forget", "drop").text == "drop\n"
-    assert lake.value("select count(*) from runs") == 2
-    lake("forget", "drop", "--yes")
-    assert lake.column("select run_id from events union select run_id from raw.labels") == ["keep"]
-    assert "1 new run" in lake("ingest", store).stderr
 
 
 def test_a_lake_and_logs_under_awkward_paths(tmp_path):

@@ -6,8 +6,9 @@ from typing import Any
 from runlake.errors import RunlakeError
 from runlake.ingest.histories import reaches
 from runlake.ingest.task import read_log
-from runlake.lake.commits import Snapshot, verified_path
+from runlake.lake.commits import Snapshot
 from runlake.lake.scopes import Scoped
+from runlake.lake.storage import is_address
 from runlake.sources import logs_in
 from runlake.sources.model import Refusal
 
@@ -22,10 +23,10 @@ def verify_run(snapshot: Snapshot, run_id: str) -> dict[str, Any]:
     try:
         with Scoped(snapshot) as session:
             (run,) = session.rows("select * from raw.runs where run_id = ?", [run_id])
-        head = {name: run[name] for name in ("integrity", "head_seq", "head_hash")}
-        for file in snapshot.files:
-            if file.part == run["part"]:
-                verified_path(snapshot.root, file)
+            head = {name: run[name] for name in ("integrity", "head_seq", "head_hash")}
+            session.paths([file for file in snapshot.files if file.part == run["part"]])
+        if is_address(run["path"]):
+            return answer("unchecked")
         logs = [log for log in logs_in(Path(run["path"])) if log.member == run["member"]]
     except OSError:
         return answer("gone")  # a lake outlives its logs

@@ -8,6 +8,7 @@ from runlake.api.auditing import Auditing
 from runlake.api.base import PathLike
 from runlake.api.gating import Gating
 from runlake.api.graph import Graph
+from runlake.api.keeping import Keeping
 from runlake.api.loading import Loading
 from runlake.api.querying import Querying
 from runlake.api.trust import Trust
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 class Lake(
     Loading,
+    Keeping,
     Querying,
     Answers,
     Gating,
@@ -27,8 +29,8 @@ class Lake(
     Graph,
     Trust,
 ):
-    """A folder of Parquet files and commit records. It stays at the commit that it was opened at (the newest, or
-    `at`) until `refresh()` or a change of its own. It need not exist before the first `ingest`.
+    """Parquet files and commit records, in a folder or under an s3:// prefix. It stays at the commit that it was
+    opened at (the newest, or `at`) until `refresh()` or a change of its own. The first `ingest` creates it.
 
     Without a path it is `$RUNLAKE_LAKE`, else the lake named in `runlake.toml`, else `./lake`. `config` replaces
     `./runlake.toml`.

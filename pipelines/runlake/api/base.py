@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from runlake.errors import RunlakeError
+from runlake.errors import RunlakeError, Unavailable
 from runlake.lake.commits import Snapshot, newest_commit, read_snapshot
 from runlake.lake.project import Project, use_project
+from runlake.lake.storage import root_of
 
 if TYPE_CHECKING:
     from runlake.nightly.config import Config
@@ -22,12 +23,12 @@ class LakeBase:
         here = Path("runlake.toml")
         self.config_file = Path(config).absolute() if config else here.absolute() if here.is_file() else None
         named = path or os.environ.get("RUNLAKE_LAKE") or (self.config_file and self.config.lake)
-        if "://" in str(named):
-            raise RunlakeError(f"A lake is a local folder, and {named} is an address. Give a path.")
         self._is_named = bool(named) or at is not None
         self._at = at
-        self.path = Path(named or "lake").expanduser().absolute()
-        self.commit = newest_commit(self.path) if at is None else at
+        self.path = root_of(named or "lake")
+        self.commit = at or 0
+        with suppress(Unavailable, OSError):  # the first call that needs the lake says why
+            self.commit = newest_commit(self.path) if at is None else at
         self._use_project()
 
     def __repr__(self) -> str:
@@ -53,7 +54,7 @@ class LakeBase:
         if not self.commit and self._at is None:
             self.commit = newest_commit(self.path)
         if not newest_commit(self.path):
-            raise RunlakeError(f"There is no lake at {self.path}. Make one with `runlake ingest PATH`, or use --lake.")
+            raise Unavailable(f"There is no lake at {self.path}. Make one with `runlake ingest PATH`, or use --lake.")
         return read_snapshot(self.path, self.commit, is_earlier=self._at is not None)
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""The calls that change a lake."""
+"""The calls that load and label runs."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from runlake.api.base import LakeBase, PathLike
 from runlake.api.trust import Trust
+from runlake.lake.storage import root_of
 
 if TYPE_CHECKING:
-    from runlake.ingest.editing import Forgotten
     from runlake.ingest.pool import Progress
     from runlake.ingest.summary import Loaded
 
@@ -25,6 +25,7 @@ class Loading(LakeBase):
         pub_key: PathLike | None = None,
         skills: Sequence[PathLike] = (),
         trust: Sequence[PathLike] = (),
+        scheduler: str | None = None,
         progress: "Progress" = lambda read, total: None,
     ) -> "Loaded":
         """Load the logs that are new or have changed, in one commit. Refused logs are in the result's `refused`."""
@@ -34,7 +35,7 @@ class Loading(LakeBase):
 
         rules = LabelRules(label, label_from, Path(labels) if labels else None)
         inventory = Trust.skills(*skills, trust=trust) if skills else []
-        folders = [Path(path).expanduser() for path in paths]
+        folders = [root_of(path) for path in paths]
         with self._changing():
             loaded = load(
                 self.path,
@@ -43,6 +44,7 @@ class Loading(LakeBase):
                 map or {},
                 with_content=include_content,
                 pub_key=Path(pub_key) if pub_key else None,
+                scheduler=scheduler,
                 progress=progress,
             )
             report_load(loaded, map or {})
@@ -64,25 +66,12 @@ class Loading(LakeBase):
         unset: Sequence[str] = (),
     ) -> int:
         """Correct the labels of stored runs, and return how many runs changed."""
-        from runlake.ingest.editing import Selectors, relabel
         from runlake.ingest.labels import LabelRules
+        from runlake.ingest.relabelling import Selectors, relabel
         from runlake.lake.writing import transact
 
         rules = LabelRules(label, label_from, Path(labels) if labels else None)
         selectors = Selectors(runs, suite, batch)
         with self._changing():
-            return transact(self.snapshot().root, "label", lambda it: relabel(it, selectors, rules, unset, every=all))[
-                1
-            ]
-
-    def forget(
-        self, *runs: str, suite: str | None = None, batch: str | None = None, rejects: bool = False, yes: bool = False
-    ) -> "Forgotten":
-        """List the runs and rejects that match and, with `yes`, remove them. With `rejects`, runs are spared."""
-        from runlake.ingest.editing import Selectors, forget
-        from runlake.lake.writing import transact
-
-        selectors = Selectors(runs, suite, batch)
-        root = self.snapshot().root
-        with self._changing():
-            return transact(root, "forget", lambda it: forget(it, selectors, only_rejects=rejects, apply=yes))[1]
+            root = self.snapshot().root
+            return transact(root, "label", lambda it: relabel(it, selectors, rules, unset, every=all))[1]

@@ -1,5 +1,6 @@
 """The calls that return tables."""
 
+import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
@@ -11,9 +12,9 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from runlake.api.base import LakeBase, PathLike
 from runlake.errors import RunlakeError
 from runlake.lake import queries
-from runlake.lake.commits import unique_name
 from runlake.lake.scopes import Scoped
 from runlake.lake.session import Parameters
+from runlake.lake.storage import unique_name
 from runlake.notices import counted, notice, some
 
 if TYPE_CHECKING:
@@ -88,11 +89,11 @@ class Querying(LakeBase):
             known = set(self._session.column(f"select distinct {column} from runs")) - {None} if value else set()
             if value and value not in known:
                 notice(f'No run has the {column} "{value}". There are: {some(sorted(known), 20)}.')
-        wanted = {"suite": suite, "batch": batch, **(label or {})}
-        # Only these three labels have defaults, which `labels` does not hold.
-        with_defaults = "map_concat(labels, map {'suite': suite, 'batch': batch, 'case_id': case_id})"
+        wanted = {
+            key: str(it) for key, it in {"suite": suite, "batch": batch, **(label or {})}.items() if it is not None
+        }
         conditions: list[tuple[str, list[Any]]] = [
-            *((f"{with_defaults}[?] = ?", [key, value]) for key, value in wanted.items()),
+            ("internal.has_labels(labels, suite, batch, case_id, ?)", [json.dumps(wanted) if wanted else None]),
             ("status = ?", [status]),
             ("source = ?", [source]),
             ("started_at >= ?", [_moment(since)]),

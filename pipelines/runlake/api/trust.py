@@ -21,7 +21,7 @@ class Trust:
         return attestation(gate, Path(key))
 
     @staticmethod
-    def verify(file: PathLike, *, pub_key: PathLike) -> "Gate":
+    def verify_gate(file: PathLike, *, pub_key: PathLike) -> "Gate":
         """The gate in an attestation, if this key signed it."""
         from runlake.render.attestation import verified_gate
 

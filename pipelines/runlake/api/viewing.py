@@ -8,6 +8,7 @@ from pathlib import Path
 from runlake.api.answers import Origins
 from runlake.api.base import PathLike
 from runlake.api.gating import Gating
+from runlake.lake.storage import Root
 from runlake.notices import counted, notice
 
 _MOST_RUNS_IN_A_PAGE = 25
@@ -67,7 +68,7 @@ class Viewing(Origins):
                 application(Catalog(self.path, watcher, readers, with_content=include_content), access), listener
             )
 
-    def _report(self, root: Path, suite: str | None, batch: str | None, baseline: str | None) -> bytes:
+    def _report(self, root: Root, suite: str | None, batch: str | None, baseline: str | None) -> bytes:
         from runlake.lake.commits import read_snapshot
         from runlake.render.report import release_report
 

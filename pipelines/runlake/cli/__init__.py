@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import typer
 
-from runlake.cli import answers, auditing, gating, graph, loading, querying, trust, viewing
+from runlake.cli import answers, auditing, gating, graph, keeping, loading, querying, trust, viewing
 from runlake.errors import RunlakeError
 from runlake.notices import LOGGER
 
-_GROUPS = [module.app for module in (loading, querying, answers, gating, auditing, viewing, graph, trust)]
+_GROUPS = [module.app for module in (loading, querying, answers, gating, auditing, viewing, graph, trust, keeping)]
 
 
 def _app_of(groups: list[typer.Typer]) -> typer.Typer:

@@ -25,7 +25,9 @@ def not_empty(parameter: typer.CallbackParam, value: str | None) -> str | None:
 LakeOption = Annotated[
     str | None,
     typer.Option(
-        metavar="PATH", callback=not_empty, help="The lake. Default: $RUNLAKE_LAKE, else runlake.toml's, else ./lake."
+        metavar="PATH",
+        callback=not_empty,
+        help="A folder or s3://BUCKET/PREFIX. Default: $RUNLAKE_LAKE, else runlake.toml's, else ./lake.",
     ),
 ]
 
@@ -106,7 +108,7 @@ def exit_with(verdict: str) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar(title: str = "Reading logs") -> Iterator[Callable[[int, int], None]]:
     """A bar of bytes read, on a terminal only."""
     if not sys.stderr.isatty():
         yield lambda read, total: None
@@ -114,7 +116,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
-    columns = "Reading logs", BarColumn(), DownloadColumn(), TimeRemainingColumn()
+    columns = title, BarColumn(), DownloadColumn(), TimeRemainingColumn()
     # No refreshing thread: workers are forked, and one could inherit a lock that it holds.
     with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
         task, percent_shown = bar.add_task("", total=None), -1

@@ -1,11 +1,20 @@
-"""Commands that change a lake."""
+"""Commands that load and label runs."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from runlake.cli.common import BatchOption, LakeOption, SuiteOption, TrustOption, open_lake, output, pairs, progress_bar
+from runlake.cli.common import (
+    BatchOption,
+    LakeOption,
+    SuiteOption,
+    TrustOption,
+    not_empty,
+    open_lake,
+    pairs,
+    progress_bar,
+)
 from runlake.errors import RunlakeError
 from runlake.notices import counted, notice
 
@@ -22,7 +31,7 @@ LabelFromOption = Annotated[
 
 @app.command()
 def ingest(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, or folders to search.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders or s3:// prefixes.")],
     label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Label the runs that are new.")] = None,
     labels: LabelFileOption = None,
     fields: Annotated[
@@ -39,6 +48,9 @@ def ingest(
         list[Path] | None, typer.Option(metavar="DIR", help="Store an inventory of these skills with the batch.")
     ] = None,
     trust: TrustOption = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", callback=not_empty, help="Spread the work over this Dask cluster.")
+    ] = None,
     lake: LakeOption = None,
 ) -> None:
     """Verify and load the logs that are new or have changed.
@@ -60,6 +72,7 @@ def ingest(
             pub_key=pub_key,
             skills=skills or (),
             trust=trust or (),
+            scheduler=scheduler,
             progress=progress,
         )
     notice(str(loaded))
@@ -95,28 +108,3 @@ def label(
         unset=unset or (),
     )
     notice(f"Changed the labels of {counted(changed, 'run')}.")
-
-
-@app.command()
-def forget(
-    runs: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...", help="Runs, stored or refused.")] = None,
-    suite: SuiteOption = None,
-    batch: BatchOption = None,
-    rejects: Annotated[bool, typer.Option("--rejects", help="Only refused logs, so that gates stop waiting.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do it. Without this, only list what would go.")] = False,
-    lake: LakeOption = None,
-) -> None:
-    """Take runs or refused logs out of the lake.
-
-    Earlier commits keep their files, so this frees no space and erases nothing.
-
-    Example: runlake forget --rejects --batch 2026-09-02 --yes
-    """
-    from runlake.render.tables import harmless
-
-    forgotten = open_lake(lake).forget(*runs or (), suite=suite, batch=batch, rejects=rejects, yes=yes)
-    with output() as out:
-        for line in [*sorted(forgotten.run_ids), *(f"refused: {reject}" for reject in forgotten.rejects)]:
-            out.write(harmless(line).encode() + b"\n")
-    what = f"{counted(len(forgotten.run_ids), 'run')} and {counted(len(forgotten.rejects), 'refused log')}"
-    notice(f"Forgot {what}." if yes else f"This would forget {what}. Add --yes to do it.")

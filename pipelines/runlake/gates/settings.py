@@ -8,7 +8,7 @@ import msgspec
 from runlake.errors import RunlakeError
 from runlake.gates.thresholds import Threshold
 
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _MOST_PLANNED_RUNS = 1_000_000
 
 
@@ -78,7 +78,17 @@ class Settings(Rules, omit_defaults=True):
 
 def duration(text: str) -> timedelta | None:
     """`26h`, `90m`, `2d` or `1w`; a bare number is hours, and `off` is no limit."""
-    match = re.fullmatch(r"\s*(\d{1,6}(?:\.\d+)?)\s*([mhdw]?)\s*", text.lower())
+    match = re.fullmatch(r"\s*(\d{1,6}(?:\.\d+)?)\s*([smhdw]?)\s*", text.lower())
     if not match and text.strip().lower() != "off":
         raise RunlakeError(f'"{text}" is not an age. Write it like 26h, 90m or 2d, or as off.')
     return timedelta(**{_UNITS[match[2] or "h"]: float(match[1])}) if match else None
+
+
+def period(given: timedelta | str, flag: str) -> timedelta:
+    """An age on which deleting depends, so that it must name its unit."""
+    if isinstance(given, str) and not re.fullmatch(r"0|[\d.]+\s*[smhdw]", given.strip().lower()):
+        raise RunlakeError(f'{flag} takes an age with its unit, such as 90m, 24h, 30d or 2w, not "{given}".')
+    age = duration(given) if isinstance(given, str) else given
+    if age is None or not timedelta(0) <= age < timedelta(days=365_000):
+        raise RunlakeError(f"{flag} takes an age from 0 to 1,000 years, not {given}.")
+    return age

@@ -6,18 +6,14 @@ from typing import Any
 import msgspec
 
 from runlake.ingest.discovery import Found
-from runlake.ingest.histories import stored_runs
+from runlake.ingest.histories import RunRow, stored_runs
 from runlake.ingest.labels import LabelRules, Labels, Named, store_labels, stored_labels
 from runlake.ingest.rejects import Rejects
 from runlake.ingest.summary import Loaded
 from runlake.ingest.task import Done, Task
-from runlake.lake.writing import Transaction
+from runlake.lake.writing import Overtaken, Transaction
 from runlake.notices import notice
 from runlake.sources import score_table
-
-
-class Overtaken(Exception):
-    """Another writer stored some of the same runs first, so the logs must be placed again."""
 
 
 class Commit:
@@ -47,6 +43,8 @@ class Commit:
         self._label(transaction, unchanged, list(stored), inherited)
         self._score(transaction)
         self._remember_logs(transaction)
+        if self._done.files:
+            transaction.merge_small_parts()
         return self._summary(rejects, unchanged_ids)
 
     def _check_not_overtaken(self, transaction: Transaction) -> None:
@@ -56,7 +54,7 @@ class Commit:
         if any(reading.log.source == score_table.NAME for reading in self._done.readings):
             raise Overtaken
         now = stored_runs(transaction.session, {run.source_run_id for _, run in self._met})
-        if {run.run_id: run for run in now} != {run.run_id: run for run in self._done.stored_before}:
+        if _wherever_stored(now) != _wherever_stored(self._done.stored_before):
             raise Overtaken
 
     def _stored_runs(self, transaction: Transaction) -> dict[Named, str]:
@@ -156,3 +154,8 @@ class Commit:
             refused=rejects.new,
             refused_before=rejects.repeated,
         )
+
+
+def _wherever_stored(runs: list[RunRow]) -> dict[str, RunRow]:
+    """A merge moves a run to another part without changing it."""
+    return {run.run_id: msgspec.structs.replace(run, part="") for run in runs}

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +10,17 @@ import msgspec
 
 from runlake.errors import RunlakeError
 from runlake.lake.commits import is_lake
+from runlake.lake.storage import Root
 from runlake.sources import logs_in, score_table
 from runlake.sources.agentprov.files import KEY_MARK, Bundle, Checks, envelope_of
 from runlake.sources.model import Log, file_fingerprint
 
 _TOOL_FOLDERS = {".git", ".venv", "__pycache__", "node_modules"}
 _DATABASE_COMPANIONS = ("-wal", "-shm")
+
+
+class NothingToLoad(RunlakeError):
+    """A path leads nowhere, or the paths hold no log at all."""
 
 
 class ReadLog(NamedTuple):
@@ -38,15 +43,17 @@ class Found(msgspec.Struct):
 
 
 def discover(
-    paths: Iterable[Path],
+    paths: Sequence[Root],
     read_before: Mapping[tuple[str, str], ReadLog],
-    ignored: Iterable[Path],
+    ignored: Sequence[Root],
     fields: Mapping[str, str],
     checks: Callable[[], Checks] = Checks,
 ) -> Found:
     """`read_before` holds the logs whose earlier reading would serve this load too. `checks` is for bundles."""
+    if missing := [path for path in _local(paths) if not path.exists()]:
+        raise NothingToLoad(f"There is no file or folder {missing[0]}. Check the path.")
     found = Found()
-    envelopes: set[str] = set()
+    envelopes: set[Path] = set()
 
     def is_unchanged(path: str, member: str, fingerprint: str) -> bool:
         earlier = read_before.get((path, member))
@@ -56,23 +63,45 @@ def discover(
         found.unchanged.append(earlier)
         return True
 
-    for path, status in _files(paths, ignored):
-        fingerprint = file_fingerprint(status)
-        if is_unchanged(path, "", fingerprint):
-            continue
-        try:
-            logs = logs_in(Path(path)) or score_table.find(Path(path), fields)
-        except (OSError, RunlakeError) as error:
-            found.unreadable.append((Log("", path, status.st_size, fingerprint, ""), why_unreadable(error)))
+    def find(path: Path) -> list[Log]:
+        return logs_in(path) or score_table.find(path, fields)
+
+    def changed_files() -> Iterator[tuple[str, int, str, list[Log] | Exception]]:
+        for path, status in _files(_local(paths), _local(ignored)):
+            if not is_unchanged(path, "", fingerprint := file_fingerprint(status)):
+                try:
+                    yield path, status.st_size, fingerprint, find(Path(path))
+                except (OSError, RunlakeError) as error:
+                    yield path, status.st_size, fingerprint, error
+        seen: set[str] = set()
+        for address in (path for path in paths if isinstance(path, str)):
+            from runlake.ingest.remote import Listing
+
+            listing = Listing(address, [it for it in ignored if isinstance(it, str)])
+            if not listing.objects:
+                raise NothingToLoad(f"There is nothing at {address}. Check the address.")
+            objects = [
+                it for it in listing.objects if it.path not in seen and not is_unchanged(it.path, "", it.fingerprint)
+            ]
+            seen.update(it.path for it in listing.objects)
+            yield from ((*it, logs) for it, logs in zip(objects, listing.sniff(objects, find), strict=True))
+
+    for path, size, fingerprint, logs in changed_files():
+        if isinstance(logs, Exception):
+            found.unreadable.append((Log("", path, size, fingerprint, ""), why_unreadable(logs)))
             continue
         if logs and isinstance(bundle := logs[0], Bundle):
             logs = [bundle.checked_by(checks())]
-            envelopes.add(str(envelope_of(Path(path))))
+            envelopes.add(envelope_of(Path(path)))
         found.changed += [log for log in logs if not is_unchanged(log.path, log.member, log.fingerprint)]
         if not logs and not path.endswith(_DATABASE_COMPANIONS):
             found.unknown_files.append(path)
-    found.unknown_files = [path for path in found.unknown_files if path not in envelopes]
+    found.unknown_files = [path for path in found.unknown_files if Path(path) not in envelopes]
     return found
+
+
+def _local(places: Iterable[Root]) -> list[Path]:
+    return [place for place in places if isinstance(place, Path)]
 
 
 def why_unreadable(error: Exception) -> str:

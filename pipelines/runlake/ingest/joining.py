@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from runlake.ingest.histories import Histories, Novelty, RunRow, run_row
 from runlake.ingest.parts import write_parts
+from runlake.ingest.stored import read_back
 from runlake.ingest.task import Done, MetRun, Task
-from runlake.lake.scopes import Cut, Scoped
+from runlake.lake.scopes import Scoped
 from runlake.sources import source
-from runlake.sources.model import Change, Content, Event, FragmentReader, Run
+from runlake.sources.model import FragmentReader, Run
 
 Joined = tuple[Done, list[tuple[int, MetRun]]]  # and each run once for every log that holds some of it
 
@@ -38,7 +39,7 @@ def join_and_write(task: Task, fragments: Iterable[Fragment], read_paths: set[st
         may_change = [
             row for key, row in stored.items() if key in runs and (task.with_content or not _is_same(row, runs[key]))
         ]
-        before = _stored_runs(lake, may_change)
+        before = read_back(lake, may_change)
         successes = _stored_successes(lake, histories.stored) if "success" in task.fields else {}
         while by_run:
             key, found = by_run.popitem()
@@ -81,25 +82,6 @@ def _row(task: Task, run: Run, found: list[Fragment], known: RunRow | None) -> R
     if known and own.integrity == "ok" != run.integrity:
         row.path, row.fingerprint = known.path, known.fingerprint
     return row
-
-
-def _stored_runs(lake: Scoped, rows: list[RunRow]) -> dict[str, Run]:
-    runs = {
-        row.run_id: Run(
-            row.source_run_id,
-            started_at=row.started_at.isoformat(timespec="microseconds") if row.started_at else None,
-            integrity=row.integrity,
-            log_bytes=row.log_bytes,
-        )
-        for row in rows
-    }
-    if runs:
-        lake.narrow([Cut(run_id) for run_id in runs])
-        for table, shape in ("events", Event), ("changes", Change), ("content", Content):
-            query = f"select run_id, {', '.join(shape._fields)} from base.{table} order by run_id, seq"
-            for row in lake.execute(query).fetchall():
-                getattr(runs[row[0]], table).append(shape._make(row[1:]))
-    return runs
 
 
 def _stored_successes(lake: Scoped, rows: list[RunRow]) -> dict[str, float | None]:

@@ -1,6 +1,6 @@
 """A load from start to end: find the logs that changed, read them, and commit all that came of it at once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
@@ -8,16 +8,16 @@ from pathlib import Path
 import msgspec
 
 from runlake.errors import RunlakeError
-from runlake.ingest.commit import Commit, Overtaken
-from runlake.ingest.discovery import ReadLog, discover
+from runlake.ingest.commit import Commit
+from runlake.ingest.discovery import NothingToLoad, ReadLog, discover
 from runlake.ingest.labels import LabelRules
-from runlake.ingest.pool import Progress, run_everywhere, run_here
+from runlake.ingest.pool import Progress, run_tasks, workers_for
 from runlake.ingest.summary import Loaded, hints_about
 from runlake.ingest.tables import read_tables
 from runlake.ingest.task import Done, Reading, Task
-from runlake.lake.commits import read_snapshot
 from runlake.lake.scopes import Scoped
-from runlake.lake.writing import discard, transact
+from runlake.lake.storage import Root
+from runlake.lake.writing import Aside, transact, until_committed
 from runlake.notices import some
 from runlake.sources import score_table
 from runlake.sources.agentprov.files import NAME as BUNDLES
@@ -25,31 +25,27 @@ from runlake.sources.agentprov.files import Checks
 from runlake.sources.model import Refusal
 
 
-class NothingToLoad(RunlakeError):
-    """The paths hold no log at all."""
-
-
 def load(
-    root: Path,
-    paths: Sequence[Path],
+    root: Root,
+    paths: Sequence[Root],
     rules: LabelRules,
     fields: Mapping[str, str],
     *,
     with_content: bool,
     pub_key: Path | None = None,
+    scheduler: str | None = None,
     progress: Progress,
 ) -> Loaded:
     if twice := sorted(rules.fixed.keys() & fields.keys()):
         raise RunlakeError(f'Both --label and --map set "{twice[0]}". Keep one of them.')
-    if missing := [path for path in paths if not path.exists()]:
-        raise NothingToLoad(f"There is no file or folder {missing[0]}. Check the path.")
     key = _raw_key(pub_key) if pub_key else None
     loaded_at = datetime.now(UTC).replace(tzinfo=None)
-    while True:
-        task = Task(read_snapshot(root), [], dict(fields), with_content, loaded_at)
-        ignored = [root, *filter(None, [rules.file, pub_key])]
+    ignored = [path for path in (root, rules.file, pub_key) if path]
+
+    def attempt(aside: Aside) -> Loaded:
+        task = Task(aside.snapshot, [], dict(fields), with_content, loaded_at)
         found = discover(paths, _reusable_readings(task), ignored, fields, cache(partial(_checks, task, key)))
-        done = _read(msgspec.structs.replace(task, logs=found.changed), rules, progress)
+        done = _read(msgspec.structs.replace(task, logs=found.changed), rules, aside, scheduler, progress)
         done.readings += [Reading(log, refusal=Refusal(reason)) for log, reason in found.unreadable]
         no_tables = [it for it in done.readings if it.log.source == score_table.NAME and not (it.runs or it.refusal)]
         found.unknown_files += [reading.log.path for reading in no_tables]
@@ -58,13 +54,11 @@ def load(
             skipped = f"Not in a known format: {some(found.unknown_files)}. " if found.unknown_files else ""
             why = "\n".join(hints_about(found.unknown_files, fields)) or f"{skipped}Check the path."
             raise NothingToLoad(f"No logs or scores in {some([str(path) for path in paths])}.\n{why}")
-        try:
-            snapshot, loaded = transact(root, "ingest", Commit(task, found, done, rules).apply)
-        except Overtaken:
-            discard(root, done.files)
-        else:
-            loaded.commit = snapshot.commit
-            return loaded
+        snapshot, loaded = transact(root, "ingest", Commit(task, found, done, rules).apply, aside)
+        loaded.commit = snapshot.commit
+        return loaded
+
+    return until_committed(root, attempt)
 
 
 def _raw_key(path: Path) -> bytes:
@@ -99,21 +93,20 @@ def _reusable_readings(task: Task) -> dict[tuple[str, str], ReadLog]:
     return {(log.path, log.member): log for log in map(ReadLog._make, rows)}
 
 
-def _read(task: Task, rules: LabelRules, progress: Progress) -> Done:
+def _read(task: Task, rules: LabelRules, aside: Aside, scheduler: str | None, progress: Progress) -> Done:
     """Logs first, on every core; then score tables, whose rows may name the logs' runs."""
     logs = msgspec.structs.replace(task, logs=[log for log in task.logs if log.source != score_table.NAME])
     tables = msgspec.structs.replace(task, logs=[log for log in task.logs if log.source == score_table.NAME])
-    whole = Done()
-    try:
-        for done in run_everywhere(logs, progress):
+
+    def gathered(results: Iterable[Done], whole: Done) -> Done:
+        for done in results:
+            aside.files += done.files
             whole.add(done)
+        return whole
+
+    with workers_for(logs, scheduler, progress) as workers:
+        whole = gathered(run_tasks(logs, workers), Done())
         if len({run.run_id for run in whole.written}) < len(whole.written):
             # Two workers met one id, in logs that did not show it up front. One worker alone sees both.
-            discard(task.snapshot.root, whole.files)
-            whole = run_here(logs, progress)
-        if tables.logs:
-            whole.add(read_tables(tables, rules, whole.written))
-    except BaseException:
-        discard(task.snapshot.root, whole.files)
-        raise
-    return whole
+            whole = gathered(run_tasks(logs, workers, undivided=True), Done())
+    return gathered([read_tables(tables, rules, whole.written)] if tables.logs else [], whole)

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
-from pathlib import Path
 
 import msgspec
 
 from runlake.ingest.histories import RunRow
 from runlake.lake import library
-from runlake.lake.commits import File, unique_name
+from runlake.lake.commits import File
+from runlake.lake.parquet import PART_ORDER, write_file
 from runlake.lake.projections import head_digests
 from runlake.lake.scopes import Scoped
-from runlake.lake.writing import write_file
+from runlake.lake.storage import Root, unique_name
 from runlake.sources import graphrun
 from runlake.sources.model import Run
 
@@ -45,7 +45,7 @@ def derive(session: Scoped) -> None:
         )
 
 
-def write_parts(root: Path, runs: Placed, threads: int | None) -> Iterator[File]:
+def write_parts(root: Root, runs: Placed, threads: int | None) -> Iterator[File]:
     """Write one part for each source and month among the runs."""
     parts: defaultdict[tuple[str, str], str] = defaultdict(unique_name)
     for row, _ in runs:
@@ -58,15 +58,11 @@ def write_parts(root: Path, runs: Placed, threads: int | None) -> Iterator[File]
         for (source, month), part in parts.items():
             in_part = f"run_id in (select run_id from raw.runs where part = '{part}')"
             asked_for = "seq <= (select content_seq from raw.runs as run where run.run_id = content.run_id)"
-            queries = {
-                "runs": f"from raw.runs where part = '{part}' order by run_id",
-                "events": f"from raw.events where {in_part} order by run_id, seq",
-                "changes": f"from raw.changes where {in_part} order by run_id, seq, kind, id",
-                "run_metrics": f"from raw.run_metrics where {in_part} order by run_id",
-            }
-            if any(row.content_seq for row, _ in runs):
-                queries["content"] = f"from raw.content where {in_part} and {asked_for} order by run_id, seq, kind, id"
-            for table, query in queries.items():
+            conditions = dict.fromkeys(PART_ORDER, in_part) | {"content": f"{in_part} and {asked_for}"}
+            if not any(row.content_seq for row, _ in runs):
+                del conditions["content"]
+            for table, condition in conditions.items():
+                query = f"from raw.{table} where {condition} order by {PART_ORDER[table]}"
                 version = library.metrics_version(source) if table == "run_metrics" else ""
                 folder = f"{table}/source={source}/month={month}"
                 yield from write_file(session, root, folder, query, part=part, source=source, sql_version=version)

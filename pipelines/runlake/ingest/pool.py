@@ -3,45 +3,50 @@
 import math
 import os
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from runlake.errors import RunlakeError
 from runlake.ingest.task import Done, Task, run_task
+from runlake.lake.storage import Root
 from runlake.sources import source
 from runlake.sources.model import Log
 
 Progress = Callable[[int, int], None]  # bytes read so far, and in all
-_Job = TypeVar("_Job")
-_Result = TypeVar("_Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 # A task holds its rows in memory, so these bound a worker's memory, however many runs there are.
 _MOST_TASK_WEIGHT = 512 * 2**20
 _LOG_WEIGHT = 128 * 2**10  # what any log costs beyond its bytes
-_LEAST_WEIGHT_FOR_POOL = 24 * 2**20
+_LEAST_TASK_WEIGHT = 12 * 2**20
 
 _bytes_read: Any = None  # in a worker, the counter that it shares with its parent
 
 
-def run_everywhere(whole: Task, progress: Progress) -> Iterator[Done]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return _run(whole, Workers(cores, sum(log.size for log in whole.logs), progress))
+@contextmanager
+def workers_for(task: Task, scheduler: str | None, progress: Progress) -> Iterator["Workers"]:
+    """This machine's cores, or a Dask cluster's."""
+    total = sum(log.size for log in task.logs)
+    if scheduler and task.logs:
+        from runlake.ingest.cluster import cluster_workers
+
+        with cluster_workers(scheduler, task.snapshot.root, task.logs[0].path, total, progress) as workers:
+            yield workers
+    else:
+        yield Workers(total, progress)
 
 
-def run_here(task: Task, progress: Progress) -> Done:
-    whole = Done()
-    for done in _run(task, Workers(1, sum(log.size for log in task.logs), progress), undivided=True):
-        whole.add(done)
-    return whole
-
-
-def _run(whole: Task, workers: "Workers", *, undivided: bool = False) -> Iterator[Done]:
+def run_tasks(whole: Task, workers: "Workers", *, undivided: bool = False) -> Iterator[Done]:
     scattered = [log for log in whole.logs if source(log.source).fragment_reader]
     if logs := [log for log in whole.logs if not source(log.source).fragment_reader]:
-        shares = [logs] if undivided else _divide(logs, workers.cores)
+        shares = [logs] if undivided else _divide(logs, workers)
         threads = 1 if len(shares) > 1 else whole.threads
         yield from workers.map(run_task, [msgspec.structs.replace(whole, logs=it, threads=threads) for it in shares])
     if scattered:
@@ -50,14 +55,13 @@ def _run(whole: Task, workers: "Workers", *, undivided: bool = False) -> Iterato
         yield from load_scattered(msgspec.structs.replace(whole, logs=scattered), workers)
 
 
-def _divide(logs: list[Log], cores: int) -> list[list[Log]]:
+def _divide(logs: list[Log], workers: "Workers") -> list[list[Log]]:
     """Shares of about equal weight, as few as keep every core busy: each costs a pass of the SQL, and some files."""
     groups = defaultdict(list)
     for log in logs:
         groups[log.group].append(log)
     total = sum(log.size + _LOG_WEIGHT for log in logs)
-    rounds = math.ceil(total / _MOST_TASK_WEIGHT / cores)
-    count = rounds * max(1, min(cores, total // (_LEAST_WEIGHT_FOR_POOL // 2)))
+    count = workers.share_count(total, _LEAST_TASK_WEIGHT, _MOST_TASK_WEIGHT)
     shares: list[list[Log]] = [[] for _ in range(count)]
     placed = 0
     for name in sorted(groups):  # ids often start with a date, which keeps a share within few months
@@ -69,11 +73,21 @@ def _divide(logs: list[Log], cores: int) -> list[list[Log]]:
 class Workers:
     """Runs jobs, in other processes if there are several, and reports the bytes that they say they have read."""
 
-    def __init__(self, cores: int, total_bytes: int, progress: Progress) -> None:
-        self.cores = cores
+    def __init__(self, total_bytes: int, progress: Progress) -> None:
+        self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._read, self._total, self._progress = 0, total_bytes, progress
 
-    def map(self, work: Callable[[_Job, Callable[[int], None]], _Result], jobs: Sequence[_Job]) -> Iterator[_Result]:
+    def share_count(self, total: int, least: int, most: int) -> int:
+        """Whole rounds of shares up to the size `most`. One smaller than `least` is not worth starting a process."""
+        return math.ceil(total / most / self.cores) * max(1, min(self.cores, total // least))
+
+    @contextmanager
+    def spill_root(self) -> Iterator[Root]:
+        """Where one job can leave files for another."""
+        with tempfile.TemporaryDirectory(prefix="runlake-") as folder:
+            yield Path(folder)
+
+    def map(self, work: Callable[[Job, Callable[[int], None]], Result], jobs: Sequence[Job]) -> Iterator[Result]:
         if min(self.cores, len(jobs)) > 1:
             return self._in_pool(work, jobs)
         return (work(job, self._count) for job in jobs)
@@ -82,9 +96,7 @@ class Workers:
         self._read += size
         self._progress(self._read, self._total)
 
-    def _in_pool(
-        self, work: Callable[[_Job, Callable[[int], None]], _Result], jobs: Sequence[_Job]
-    ) -> Iterator[_Result]:
+    def _in_pool(self, work: Callable[[Job, Callable[[int], None]], Result], jobs: Sequence[Job]) -> Iterator[Result]:
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor, wait
         from concurrent.futures.process import BrokenProcessPool

@@ -4,20 +4,21 @@ First, workers read pieces of logs and spill the fragments of runs to disk, in s
 some slots and joins their fragments. So one large file keeps every core busy, and no worker holds all the runs.
 """
 
-import math
-import tempfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from contextlib import ExitStack
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from runlake.ingest.batch_names import name_batches
+from runlake.ingest.copies import Copies
 from runlake.ingest.discovery import why_unreadable
 from runlake.ingest.joining import Fragment, Joined, join_and_write, reader_of
 from runlake.ingest.task import Done, Reading, Task, no_garbage_collection
+from runlake.lake.storage import Root, is_address, storage, unique_name
 from runlake.notices import counted, notice
 from runlake.sources.model import NotARun, Piece, Refusal, Run
 
@@ -35,7 +36,7 @@ _Spilled = list[tuple[int, Run]]  # each fragment with its log's place in the lo
 class _Extent(NamedTuple):
     """Where one job put one slot's fragments."""
 
-    file: Path
+    file: str
     offset: int
     size: int
 
@@ -44,7 +45,8 @@ class _ReadJob(NamedTuple):
     pieces: list[tuple[int, Piece]]
     fields: dict[str, str]
     with_content: bool
-    file: Path
+    spill_root: Root
+    file: str
 
 
 class _Read(NamedTuple):
@@ -55,6 +57,7 @@ class _Read(NamedTuple):
 
 class _JoinJob(NamedTuple):
     task: Task
+    spill_root: Root
     extents: list[_Extent]
     refused: set[int]
 
@@ -63,17 +66,19 @@ def load_scattered(task: Task, workers: "Workers") -> Iterator[Done]:
     readings = [Reading(log) for log in task.logs]
     slots: defaultdict[int, list[_Extent]] = defaultdict(list)
     other_records: Counter[int] = Counter()
-    with tempfile.TemporaryDirectory(prefix="runlake-") as folder:
-        for read in workers.map(_read, list(_read_jobs(task, Path(folder)))):
+    with workers.spill_root() as spill_root, ExitStack() as tidy:
+        jobs = list(_read_jobs(task, spill_root))
+        tidy.callback(storage(spill_root).delete, [job.file for job in jobs])
+        for read in workers.map(_read, jobs):
             other_records += read.other_records
             for slot, extent in read.slots.items():
                 slots[slot].append(extent)
             for place, refusal in read.refusals.items():
                 readings[place].refusal = readings[place].refusal or refusal
         refused = {place for place, reading in enumerate(readings) if reading.refusal}
-        shares = _shares(slots, workers.cores)
+        shares = _shares(slots, workers)
         share_task = msgspec.structs.replace(task, threads=1) if len(shares) > 1 else task
-        for done, met in workers.map(_join, [_JoinJob(share_task, share, refused) for share in shares]):
+        for done, met in workers.map(_join, [_JoinJob(share_task, spill_root, share, refused) for share in shares]):
             for place, run in met:
                 readings[place].runs.append(run)
             yield done
@@ -92,22 +97,22 @@ def _report(task: Task, readings: list[Reading], other_records: Counter[int]) ->
         notice(f'--map success={field} sets nothing: no run has a score from 0 to 1 in "{field}".')
 
 
-def _read_jobs(task: Task, folder: Path) -> Iterator[_ReadJob]:
+def _read_jobs(task: Task, spill_root: Root) -> Iterator[_ReadJob]:
     """Large logs in pieces, and small ones together."""
     jobs: list[list[tuple[int, Piece]]] = [[]]
     weight = 0.0
     for place, log in enumerate(task.logs):
         reader = reader_of(log.source)
         size = log.size / reader.PIECE_BYTES
-        count = int(size) if size >= 2 and reader.is_divisible(log) else 1
+        count = int(size) if size >= 2 and not is_address(log.path) and reader.is_divisible(log) else 1
         for number in range(count):
             if weight >= 1:
                 jobs.append([])
                 weight = 0
             jobs[-1].append((place, Piece(log, number, count)))
             weight += size / count + _LOG_WEIGHT
-    for number, pieces in enumerate(jobs):
-        yield _ReadJob(pieces, task.fields, task.with_content, folder / str(number))
+    for pieces in jobs:
+        yield _ReadJob(pieces, task.fields, task.with_content, spill_root, f"spill/{unique_name()}.spill")
 
 
 def _read(job: _ReadJob, on_read: Callable[[int], None]) -> _Read:
@@ -116,7 +121,7 @@ def _read(job: _ReadJob, on_read: Callable[[int], None]) -> _Read:
     with no_garbage_collection():
         for place, piece in job.pieces:
             try:
-                for item in reader_of(piece.log.source).read_piece(piece, job.fields, with_content=job.with_content):
+                for item in _items(piece, job):
                     if isinstance(item, Refusal):
                         read.refusals.setdefault(place, item)
                     elif isinstance(item, NotARun):
@@ -126,17 +131,21 @@ def _read(job: _ReadJob, on_read: Callable[[int], None]) -> _Read:
             except OSError as error:
                 read.refusals.setdefault(place, Refusal(why_unreadable(error)))
             on_read(piece.log.size // piece.of)
-        with job.file.open("wb") as file:
-            while slots:
-                slot, fragments = slots.popitem()
-                read.slots[slot] = _Extent(job.file, file.tell(), file.write(msgspec.msgpack.encode(fragments)))
+        with storage(job.spill_root).writing(job.file, durable=False) as path, path.open("wb") as file:
+            for slot in sorted(slots):  # so that a share's slots lie together
+                read.slots[slot] = _Extent(job.file, file.tell(), file.write(msgspec.msgpack.encode(slots.pop(slot))))
     return read
 
 
-def _shares(slots: dict[int, list[_Extent]], cores: int) -> list[list[_Extent]]:
+def _items(piece: Piece, job: _ReadJob) -> Iterator[Run | Refusal | NotARun]:
+    with Copies().local(piece.log) as log:
+        yield from reader_of(log.source).read_piece(piece._replace(log=log), job.fields, with_content=job.with_content)
+
+
+def _shares(slots: dict[int, list[_Extent]], workers: "Workers") -> list[list[_Extent]]:
     """Whole slots, in shares of about equal size, as few as keep every core busy."""
     total = sum(extent.size for extents in slots.values() for extent in extents)
-    count = math.ceil(total / _MOST_SHARE_BYTES / cores) * max(1, min(cores, total // _LEAST_SHARE_BYTES))
+    count = workers.share_count(total, _LEAST_SHARE_BYTES, _MOST_SHARE_BYTES)
     shares: list[list[_Extent]] = [[] for _ in range(count)]
     placed = 0
     for slot in sorted(slots):
@@ -153,7 +162,10 @@ def _join(job: _JoinJob, on_read: Callable[[int], None]) -> Joined:
 
 def _unspilled(job: _JoinJob) -> Iterator[Fragment]:
     decode = msgspec.msgpack.Decoder(_Spilled).decode
-    for extent in job.extents:
-        with extent.file.open("rb") as file:
-            file.seek(extent.offset)
-            yield from (Fragment(*it) for it in decode(file.read(extent.size)) if it[0] not in job.refused)
+    for name, of_file in groupby(sorted(job.extents), key=lambda extent: extent.file):
+        extents = list(of_file)
+        start = extents[0].offset
+        data = memoryview(storage(job.spill_root).read_range(name, start, sum(extent.size for extent in extents)))
+        for extent in extents:
+            fragments = decode(data[extent.offset - start :][: extent.size])
+            yield from (Fragment(*it) for it in fragments if it[0] not in job.refused)

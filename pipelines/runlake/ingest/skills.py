@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from pathlib import Path
 
+from runlake.lake.storage import Root
 from runlake.lake.writing import Transaction, transact
 from runlake.notices import counted, notice
 from runlake.sources.skills import Skill
 
 
-def store_inventory(root: Path, skills: Sequence[Skill], loaded_at: datetime, labels: Mapping[str, str]) -> int:
+def store_inventory(root: Root, skills: Sequence[Skill], loaded_at: datetime, labels: Mapping[str, str]) -> int:
     """Commit the inventory, and return the commit's number."""
     active = [skill for skill in skills if not skill.shadowed]
     snapshot, batches = transact(root, "skills", lambda transaction: _store(transaction, active, loaded_at, labels))

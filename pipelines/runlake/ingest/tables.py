@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 
 from runlake.canonical import digest
+from runlake.ingest.copies import Copies
 from runlake.ingest.discovery import why_unreadable
 from runlake.ingest.histories import RunRow, run_row, stored_runs
 from runlake.ingest.labels import LabelRules, Labels, Named
@@ -38,7 +39,8 @@ def read_tables(task: Task, rules: LabelRules, just_read: Sequence[RunRow]) -> D
         placer = _Placer(task, lake, rules, just_read)
         for log in task.logs:
             try:
-                rows = score_table.read(Path(log.path), task.fields)
+                with Copies().local(log) as local:
+                    rows = score_table.read(Path(local.path), task.fields)
                 reading = Reading(log, placer.place(log, rows) if rows else [])
             except (BadTable, OSError) as error:
                 reading = Reading(log, refusal=Refusal(why_unreadable(error), getattr(error, "line", None)))

@@ -7,6 +7,7 @@ from datetime import datetime
 
 import msgspec
 
+from runlake.ingest.copies import Copies
 from runlake.ingest.discovery import why_unreadable
 from runlake.ingest.histories import Histories, Novelty, RunRow, run_row
 from runlake.ingest.parts import write_parts
@@ -79,9 +80,10 @@ def read_log(log: Log, fields: Mapping[str, str]) -> list[Run] | Refusal:
 def run_task(task: Task, on_read: Callable[[int], None]) -> Done:
     done = Done()
     found: list[tuple[RunRow, Run, Reading]] = []
-    with no_garbage_collection():
+    with no_garbage_collection(), Copies() as copies:
         for log in task.logs:
-            result = read_log(log, task.fields)
+            with copies.local(log) as local:
+                result = read_log(local, task.fields)
             reading = Reading(log, refusal=result if isinstance(result, Refusal) else None)
             done.readings.append(reading)
             for run in [] if isinstance(result, Refusal) else result:

@@ -5,11 +5,12 @@ A filter on `run_id` does not pass through joins or recursion, so a command narr
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from runlake.errors import RunlakeError, suggestion
 from runlake.lake import library
-from runlake.lake.commits import File, Snapshot, verified_path
+from runlake.lake.commits import File, Snapshot, verified_paths
 from runlake.lake.project import PriceRow, Project, current_project, price_table
 from runlake.lake.session import Row, Session, read_parquet
 from runlake.notices import notice
@@ -134,10 +135,14 @@ class Scoped(Session):
         files = self.snapshot.of(table) if self.snapshot else []
         return [file for file in files if parts is None or file.part in parts]
 
-    def scan(self, files: Iterable[File]) -> str:
-        """SQL that reads these committed files, once their hashes are checked."""
+    def paths(self, files: Sequence[File]) -> list[Path]:
+        """Where these committed files can be read, once their hashes are checked."""
         assert self.snapshot
-        return read_parquet(verified_path(self.snapshot.root, file) for file in files)
+        return verified_paths(self.snapshot.root, files, lambda: self.scratch)
+
+    def scan(self, files: Sequence[File]) -> str:
+        """SQL that reads them."""
+        return read_parquet(self.paths(files))
 
     def _read(self, table: str, parts: set[str] | None) -> str:
         return f"select * from {self.scan(self._files(table, parts))}"

@@ -1,6 +1,9 @@
 """A DuckDB connection that creates the objects of `sql/` as queries come to need them."""
 
+import atexit
 import glob
+import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 import duckdb
 
 from runlake.lake import library
+from runlake.lake.storage import unique_name
 
 if TYPE_CHECKING:
     from arro3.core import Array
@@ -47,13 +51,23 @@ class Session:
     def __exit__(self, *_: object) -> None:
         if "connection" in vars(self):
             self.connection.close()
+        if "scratch" in vars(self):
+            shutil.rmtree(self.scratch, ignore_errors=True)
+
+    @cached_property
+    def scratch(self) -> Path:
+        """For copies of remote files. They outlive a session that is never closed, as its tables may."""
+        folder = _temporary_path()
+        folder.mkdir(0o700)
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        return folder
 
     @cached_property
     def connection(self) -> duckdb.DuckDBPyConnection:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "python_enable_replacements": False,
-            "temp_directory": _spill_folder(),
+            "temp_directory": str(_temporary_path()),  # not the working directory, which may be a store
         }
         connection = duckdb.connect(
             self._database or ":memory:", config=settings | ({"threads": self._threads} if self._threads else {})
@@ -174,10 +188,5 @@ def _array(values: Sequence[Any]) -> "Array":
     return Array(values, types.get(type(sample), DataType.large_string)())
 
 
-def _spill_folder() -> str:
-    """DuckDB would spill into the working directory, which may be a store that must stay as it is."""
-    import tempfile
-
-    from runlake.lake.commits import unique_name
-
-    return str(Path(tempfile.gettempdir(), f"runlake-{unique_name()}"))
+def _temporary_path() -> Path:
+    return Path(tempfile.gettempdir(), f"runlake-{unique_name()}")

@@ -12,12 +12,14 @@ from runlake.gates.evidence import Choice, choose
 from runlake.gates.gate import judge, open_arms
 from runlake.gates.model import Check, Gate
 from runlake.gates.settings import Settings
+from runlake.ingest.discovery import NothingToLoad
 from runlake.ingest.labels import LabelRules
-from runlake.ingest.load import NothingToLoad, load
+from runlake.ingest.load import load
 from runlake.ingest.pool import Progress
 from runlake.ingest.summary import report_load
 from runlake.lake.commits import read_snapshot
 from runlake.lake.scopes import Scoped
+from runlake.lake.storage import Root, root_of
 from runlake.nightly.config import Config
 from runlake.notices import notice
 from runlake.render.attestation import attestation, envelope_path
@@ -37,7 +39,7 @@ def clear_outputs(config: Config) -> None:
             path.unlink()
 
 
-def run_night(root: Path, config: Config, settings: Settings, label: Mapping[str, object], progress: Progress) -> Gate:
+def run_night(root: Root, config: Config, settings: Settings, label: Mapping[str, object], progress: Progress) -> Gate:
     if not config.ingest.paths:
         raise RunlakeError('runlake.toml names no logs. Add them, as in: [ingest] paths = ["logs"]')
     checks = list(_ingest(root, config, settings, label, progress))
@@ -68,12 +70,15 @@ def write_attestation(config: Config, gate: Gate, key: Path) -> None:
 
 
 def _ingest(
-    root: Path, config: Config, settings: Settings, label: Mapping[str, object], progress: Progress
+    root: Root, config: Config, settings: Settings, label: Mapping[str, object], progress: Progress
 ) -> Iterator[Check]:
     """Load what is there. What is not there is a reason for the verdict, not an error."""
     asked = config.ingest
-    paths: list[Path] = []
+    paths: list[Root] = []
     for pattern in asked.paths:
+        if "://" in pattern:
+            paths.append(root_of(pattern))
+            continue
         matches = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
         paths += map(Path, matches)
         if not matches:

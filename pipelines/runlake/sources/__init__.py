@@ -19,3 +19,10 @@ def logs_in(path: Path) -> list[Log]:
     """The logs in one file, recognised by its content; none if it is in no known format."""
     head = head_of(path)
     return next(filter(None, (source(name).find(path, head) for name in _NAMES)), [])
+
+
+def companions_of(name: str) -> list[str]:
+    """The names of the files beside a log that its reader may open too: a database's WAL, a bundle's signature."""
+    from runlake.sources.agentprov.files import envelope_of
+
+    return [f"{name}-wal", envelope_of(Path("/", name.strip(".") or "_")).name]

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from runlake.errors import RunlakeError, suggestion
-from runlake.lake.commits import Snapshot, read_snapshot
+from runlake.lake.commits import Snapshot, newest_commit, read_snapshot
 from runlake.lake.scopes import Scoped
 from runlake.lake.session import Row
+from runlake.lake.storage import Root
 from runlake.render.debugger.page import documents
 from runlake.render.debugger.tables import Document, read_events, tidy
 from runlake.render.server.watching import Watcher, stamp
@@ -24,7 +24,7 @@ class Readers(NamedTuple):
 
     family: Callable[[Snapshot, str, bool], AbstractContextManager[tuple[Scoped, list[str]]]]
     verify: Callable[[Snapshot, str], dict[str, Any]]
-    report: Callable[[Path, str | None, str | None, str | None], bytes]
+    report: Callable[[Root, str | None, str | None, str | None], bytes]
 
 
 class Entry(NamedTuple):
@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 
 
 class Catalog:
-    def __init__(self, lake: Path, watcher: Watcher | None, readers: Readers, *, with_content: bool) -> None:
+    def __init__(self, lake: Root, watcher: Watcher | None, readers: Readers, *, with_content: bool) -> None:
         self.watcher, self.with_content = watcher, with_content
         self._lake, self._readers = lake, readers
         self._lake_at = lru_cache(1)(lambda _: read_snapshot(lake))
@@ -43,7 +43,7 @@ class Catalog:
         self._document_at = lru_cache(4)(self._read_document)
 
     def snapshots(self) -> list[Snapshot]:
-        stored = self._lake_at(stamp(str(self._lake / "commits")))
+        stored = self._lake_at(newest_commit(self._lake))
         return [it for it in (stored, self.watcher and self.watcher.snapshot) if it and it.of("runs")]
 
     def runs(self, text: str = "", **wanted: str) -> list[Row]:
