@@ -3,13 +3,16 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench docs
+.PHONY: demo test soak lint bench docs
 
 demo: $(VENV)/.runtime
 	$(BIN)/runlake demo
 
 test: $(VENV)/.development
 	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+soak: $(VENV)/.development
+	SOAK=1 $(BIN)/pytest --numprocesses auto --dist worksteal $$(grep -rlw SOAK tests --include='test_*.py')
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

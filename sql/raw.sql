@@ -15,6 +15,7 @@ create table raw.runs (
     head_seq bigint,  -- The sequence number of the last record loaded.
     head_hash varchar,  -- The hash of that record.
     first_hash varchar,  -- The hash of the first record.
+    event_rows bigint,  -- How many rows it has in `raw.events`. A source may fold several records into one.
     projection_digest varchar,  -- The `projectionDigest` at the head, computed before content was withheld.
     integrity varchar,  -- `ok`, or `torn` if the log ended in half a record.
     version integer,  -- The version of the log's format, where a later one replaces an earlier.

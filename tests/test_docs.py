@@ -37,7 +37,7 @@ def test_links_and_the_pages_that_messages_name_exist():
     assert [target for target in targets if not target.exists()] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/gates.md", "docs/analysis.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/gates.md", "docs/analysis.md", "docs/operations.md"])
 def test_commands_run_in_the_demos_folder(page, demo, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(demo, tmp_path / "demo"))
     script = "".join(blocks(page, "console")).replace("\\\n", " ")

@@ -7,7 +7,6 @@ with chains as (
         run_id,
         count(*) as events,
         count(distinct seq) as numbers,
-        min(seq) as first_seq,
         max(seq) as last_seq,
         arg_max(hash, seq) as last_hash
     from raw.events
@@ -31,8 +30,8 @@ judged as (
             when head_seq is null then 'has rows, but is not among the runs'
             when events is null then 'has no events'
             when events <> numbers then 'has an event twice'
-            when first_seq <> 1 or last_seq <> events then 'has a gap in its events'
             when last_seq <> head_seq or last_hash <> head_hash then 'does not end in the record that it was loaded to'
+            when events <> event_rows then 'has a gap in its events'
             when last_change_seq > head_seq then 'has changes after its last event'
             when metric_rows is distinct from 1 then 'does not have one row of metrics'
         end as fault

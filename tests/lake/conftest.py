@@ -38,8 +38,8 @@ class Bucket:
             self.put(f"{prefix}/{path.relative_to(folder)}", path.read_bytes())
         return f"{self.address}/{prefix}"
 
-    def keys(self, prefix=""):
-        return [it["Key"] for it in self.client.list_objects_v2(Bucket=self.name, Prefix=prefix).get("Contents", [])]
+    def names(self):
+        return [it["Key"] for it in self.client.list_objects_v2(Bucket=self.name).get("Contents", [])]
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ class Auditing(Origins):
         """The breaches of the kernel's contract in one run, or in all that the selectors match, and a verdict."""
         from runlake.answers.audit import audit
         from runlake.answers.subject import open_subject
-        from runlake.ingest.load import NothingToLoad
+        from runlake.ingest.discovery import NothingToLoad
 
         if run is not None and (suite or batch):
             raise RunlakeError("Name one run, or choose several with --suite and --batch, but not both.")

@@ -23,6 +23,14 @@ class Keeping(LakeBase):
 
         return verify_lake(self.snapshot, deep=deep, progress=progress)
 
+    def files(self, table: str) -> list[str]:
+        """The committed Parquet files of a stored table, for another engine. The folders hold older ones too."""
+        from runlake.lake.parquet import LAKE_WIDE_TABLES, PART_ORDER
+
+        if (name := table.removeprefix("raw.")) not in (known := [*PART_ORDER, *LAKE_WIDE_TABLES]):
+            raise RunlakeError(f'No stored table "{table}". There are: {", ".join(known)}.')
+        return [f"{self.path}/{file.path}" for file in self.snapshot().of(name)]
+
     def compact(self, *, grace: timedelta | str = "24h") -> "Compacted":
         """Merge small files, store current metrics, and delete the files that have not been needed for `grace`."""
         from runlake.gates.settings import period

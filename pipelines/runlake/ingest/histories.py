@@ -29,6 +29,7 @@ class RunRow(msgspec.Struct):
     head_seq: int
     head_hash: str
     first_hash: str
+    event_rows: int
     projection_digest: str | None
     integrity: str
     version: int
@@ -64,6 +65,7 @@ def run_row(log: Log, run: Run, loaded_at: datetime, *, with_content: bool) -> R
         head_seq=head.seq,
         head_hash=head.hash,
         first_hash=first.hash,
+        event_rows=len(run.events),
         projection_digest=None,
         integrity=run.integrity,
         version=run.version,

@@ -59,7 +59,7 @@ class Listing:
 
     def _sniff(self, remote: Object, copy: Path, find: Callable[[Path], list[Log]]) -> list[Log] | Exception:
         key = _split(remote.path)[1]
-        head = self._bucket.read_range(key, 0, _HEAD_BYTES) if remote.size else b""
+        head = self._bucket.read_range(key, 0, min(remote.size, _HEAD_BYTES)) if remote.size else b""
         try:
             if head.startswith(_KNOWN_ONLY_WHOLE):
                 with copy_of(remote.path) as whole:

@@ -60,11 +60,11 @@ class Bucket:
 
     def read(self, names: Sequence[str]) -> list[bytes]:
         with self._explained():
-            return at_once(lambda name: self._files.cat_file(self._root + name), names)
+            return at_once(lambda name: self._files.cat_file(self._root + name, max_concurrency=1), names)
 
     def read_range(self, name: str, offset: int, size: int) -> bytes:
         with self._explained():
-            return bytes(self._files.cat_file(self._root + name, offset, offset + size))
+            return bytes(self._files.cat_file(self._root + name, start=offset, end=offset + size))
 
     def download(self, name: str, path: Path) -> None:
         """Copy an object, if there is one."""
