@@ -8,6 +8,7 @@ import re
 import pytest
 
 import runlake
+from runlake.render.outline import as_outline
 from support.bundles import BUNDLES, edited, event, sample, stored_object, write_bundle
 from support.corpus import json_lines, needs_corpus
 
@@ -75,6 +76,16 @@ def test_text_commands_name_all_that_upstream_names(bundles_with_content, comman
     assert chosen
     for case in chosen:
         assert set(ids(case["stdout"])) <= set(ids(bundles_with_content(*case["args"], "--include-content").text))
+
+
+def test_a_streamed_trace_is_the_answer_that_the_api_gives(lake, store):
+    names = ["plain", "", "two words", 'a"b', "a\\b", "line\nbreak\x1b[2J", "{é\u202e", "'); --"] * 300
+    edges = [{"id": str(number), "from_id": name, "to_id": "x"} for number, name in enumerate(names)]
+    lake("ingest", write_bundle(store, graph_edges=edges, events=[event(1, "execve", 7, command="ls")]))
+    answer = runlake.open(lake.path).graph_trace("run-1")
+    assert [edge["from_id"] for edge in answer["graph_edges"]] == names
+    assert lake("graph", "trace", "--run", "run-1", "--json").json == answer
+    assert lake("graph", "trace", "--run", "run-1").stdout == b"".join(as_outline(answer))
 
 
 @needs_corpus

@@ -116,18 +116,18 @@ class Graph(LakeBase):
 
     def graph_diff(self, run: str, file: str, *, include_content: bool = False) -> Answer:
         """One file before and after each attempt."""
-        from runlake.answers.graph.files import FileVersions
+        from runlake.answers.graph.files import FileVersions, workspace_file
 
         with self._evidence(run, include_content) as evidence:
-            versions = FileVersions(evidence, file)
+            versions = FileVersions(evidence, workspace_file(file))
             return evidence.stamped(versions.diff(), attempts=versions.own_bases())
 
     def graph_blame(self, run: str, file: str, *, include_content: bool = False) -> Answer:
         """Which attempts created, modified or deleted one file."""
-        from runlake.answers.graph.files import FileVersions
+        from runlake.answers.graph.files import FileVersions, workspace_file
 
         with self._evidence(run, include_content) as evidence:
-            versions = FileVersions(evidence, file)
+            versions = FileVersions(evidence, workspace_file(file))
             return evidence.stamped(versions.blame(), attempts=versions.own_bases())
 
     def graph_explain(

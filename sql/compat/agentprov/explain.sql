@@ -26,7 +26,7 @@ own as (
         maker.id as attempt_id,
         nullif(event.snapshot_id, '') as snapshot_id
     from target
-    left join agentprov.runtime_events as event on event.id = event_id
+    left join agentprov.runtime_events as event on of_type in ('event', 'risk') and event.id = event_id
     left join agentprov.processes as process on of_type = 'process' and process.id = of_id
     left join agentprov.fork_attempts as maker
         on (of_type = 'artifact' and artifact_result = of_id) or (of_type = 'attempt' and maker.id = of_id)

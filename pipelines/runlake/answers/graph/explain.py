@@ -5,7 +5,7 @@ from operator import itemgetter
 import msgspec
 
 from runlake.answers.graph.evidence import Answer, Evidence
-from runlake.answers.graph.files import FileVersions
+from runlake.answers.graph.files import FileVersions, workspace_file
 from runlake.answers.graph.shapes import bad_cursor, cursor_data, cursor_of, hash_of, picked, schema, without_empty
 from runlake.errors import RunlakeError
 from runlake.lake.session import Row
@@ -32,7 +32,7 @@ def explain(
     if not 0 <= offset <= _MOST:
         raise bad_cursor("explain")
     evidence.keep("runtime_events", "edge_packs")
-    versions = FileVersions(evidence, target) if kind == "file" else None
+    versions = FileVersions(evidence, workspace_file(target)) if kind == "file" else None
     if versions:
         target = versions.file
         (ids,) = evidence.rows("from agentprov.file_scope(?)", target)

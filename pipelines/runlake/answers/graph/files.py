@@ -46,8 +46,8 @@ def unified_diff(evidence: Evidence, change: Row) -> list[str] | None:
 
 
 class FileVersions:
-    def __init__(self, evidence: Evidence, path: str) -> None:
-        self._evidence, self.file = evidence, workspace_file(path)
+    def __init__(self, evidence: Evidence, file: str) -> None:
+        self._evidence, self.file = evidence, file
         evidence.keep("attempt_bases", "changed_files")
         bases = evidence.rows("from agentprov.newest_base(?)", self.file)
         if not bases:

@@ -38,7 +38,6 @@ def log(evidence: Evidence) -> Answer:
 
 def trace(evidence: Evidence, target_type: str, target: str) -> Answer:
     """A whole run's edges, evidence and events are listings."""
-    evidence.keep("runtime_events")
     evidence.rows("set variable of_id = ?::varchar", target)
     asked = f"{literal(target_type)}, getvariable('of_id')"
     evidence.rows(f"set variable ids = (select it from agentprov.scope_of({asked}) as it)")

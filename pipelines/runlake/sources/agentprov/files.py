@@ -1,5 +1,7 @@
 """Tell a bundle by its first bytes, find its signature, and unpack it."""
 
+import gzip
+import io
 import re
 import zlib
 from pathlib import Path
@@ -63,7 +65,7 @@ def envelope_of(bundle: Path) -> Path:
 
 def unpacked(path: Path) -> bytes:
     """The bytes that a signature covers."""
-    data = path.read_bytes()
+    data = limits.read_file(path)
     if data.startswith(zstandard.FRAME_HEADER):
         data, torn = limits.read_zstd(data)
         if torn:
@@ -72,18 +74,12 @@ def unpacked(path: Path) -> bytes:
 
 
 def _gunzip(packed: bytes) -> bytes:
-    members: list[bytes] = []
-    while packed:
-        stream = zlib.decompressobj(_GZIP)
-        try:
-            members.append(stream.decompress(packed, limits.MOST_DECOMPRESSED_BYTES + 1 - sum(map(len, members))))
-        except zlib.error:
-            raise BadBundle("its gzip data is damaged; restore it from a good copy") from None
-        limits.check_size(sum(map(len, members)))
-        if not stream.eof:
-            raise BadBundle("the bundle is truncated: its gzip data ends early; copy or export it again")
-        packed = stream.unused_data
-    return b"".join(members)
+    try:
+        return limits.read_stream(lambda: gzip.GzipFile(fileobj=io.BytesIO(packed)))
+    except EOFError:
+        raise BadBundle("the bundle is truncated: its gzip data ends early; copy or export it again") from None
+    except (zlib.error, gzip.BadGzipFile):
+        raise BadBundle("its gzip data is damaged; restore it from a good copy") from None
 
 
 def _unpacked_head(path: Path, head: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from runlake.sources import limits
 from runlake.sources.agentprov.files import BadBundle, Checks, envelope_of
 
 
@@ -33,7 +34,7 @@ def _verify(envelope: Path, digest: str, key: bytes) -> None:
     from runlake import dsse
 
     try:
-        statement = dsse.verified_statement(envelope.read_bytes(), Ed25519PublicKey.from_public_bytes(key))
+        statement = dsse.verified_statement(limits.read_file(envelope), Ed25519PublicKey.from_public_bytes(key))
     except dsse.BadEnvelope as error:
         raise BadBundle(f"{envelope.name} proves nothing, as {error}; check --pub-key and that file") from None
     if (signed := f"sha256:{dsse.subject_digest(statement)}") != digest:
