@@ -150,6 +150,28 @@ successes as materialized (
     select run_id, from_seq, to_seq, phase from run_history where success = 1 and phase is not null
 ),
 
+-- Usage is known only once it is spent. A writer that says in the same record that a cap was passed has kept the
+-- contract, so long as it starts nothing more and does not succeed.
+overruns as (
+    select
+        run_id, resource, used, cap, greatest(spending.from_seq, caps.from_seq) as since,
+        least(spending.to_seq, caps.to_seq, 1e18) as until
+    from spending
+    join cap_history as caps using (run_id, resource)
+    -- Sums of money differ in their last bits with the order of adding.
+    where used > cap * (1 + 1e-9) and since < until
+),
+
+owned_up as (
+    select run_id, seq as since from base.events where contains(details, '"overBudget"')
+),
+
+goings_on as (
+    select run_id, from_seq as seq from tries where is_new
+    union all
+    select run_id, from_seq from successes
+),
+
 loose_ends (run_id, node_id, kind, entity_id, status, from_seq, to_seq) as (
     select run_id, node_id, 'Attempt', attempt_id, outcome, from_seq, to_seq from tries where is_unsettled
     union all
@@ -235,13 +257,11 @@ found (run_id, rule, seq, node_id, entity_id, message) as (
 
     union all
     select
-        run_id, 'over_budget', greatest(spending.from_seq, caps.from_seq), null, resource,
+        run_id, 'over_budget', since, null, resource,
         format('The run used {:.15g} {}, over its cap of {:.15g}.', used, resource, cap)
-    from spending
-    join cap_history as caps using (run_id, resource)
-    -- Sums of money differ in their last bits with the order of adding.
-    where used > cap * (1 + 1e-9)
-        and greatest(spending.from_seq, caps.from_seq) < least(spending.to_seq, caps.to_seq, 1e18)
+    from overruns
+    where not exists (from owned_up where owned_up.run_id = overruns.run_id and owned_up.since = overruns.since)
+        or exists (from goings_on where goings_on.run_id = overruns.run_id and seq >= since and seq < until)
 
     union all
     select

@@ -42,9 +42,8 @@ def test_the_same_steps_give_the_same_bytes(tmp_path):
 def test_its_entities_have_the_kernels_fields(store):
     (kernels,) = (it for it in (GRAPHRUN / "store").iterdir() if b'"thread_id":"feature-ship"' in it.read_bytes()[:200])
     theirs, ours = (states(records_of(path))[-1] for path in (kernels, record(store, "r")))
-    optional = {"sourceAuthorityGeneration", "sourceWriterId"}
     for collection in "nodeStates", "attempts", "agents", "artifacts", "effects", "messages", "messageConsumers":
-        assert ours[collection][0][1].keys() == theirs[collection][0][1].keys() - optional, collection
+        assert ours[collection][0][1].keys() == theirs[collection][0][1].keys(), collection
 
 
 @pytest.mark.parametrize(

@@ -1,160 +1,215 @@
-"""What an attempt can record while it runs: usage, artifacts, messages and effects."""
+"""What an attempt can record while it holds its node, and how it ends."""
 
-import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+import hashlib
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
 
 from runlake.canonical import digest
-from runlake.errors import RunlakeError
-from runlake.record.graph import identifier
+from runlake.errors import RunlakeError, suggestion
+from runlake.record import budgets, handoffs, humans, leases, messages, scores
+from runlake.record.blocks import Block
+from runlake.record.cancelling import request_cancel
+from runlake.record.effects import Effect, newest_effect
 from runlake.record.journal import Journal
-from runlake.record.log import canonical_json
-from runlake.record.state import Entity, value_digest
+from runlake.record.log import value_digest
+from runlake.record.refusals import BudgetExceeded
+from runlake.record.shapes import identifier
+from runlake.record.state import LONG_LEASE, Entity, State
+
+Failure = Literal["failed", "timed_out", "cancelled", "unknown"]
+
+_FAILURES: dict[str, Failure] = {
+    "TimeoutError": "timed_out",
+    "CancelledError": "cancelled",
+    "KeyboardInterrupt": "cancelled",
+}
+_LONGEST_ERROR = 2000  # every later record repeats it
 
 
-class Attempt:
-    """What a try of a node does while it runs."""
+class Attempt(Block):
+    """One try of a node. It succeeds when its block ends, unless `fail` was called or an exception left the block."""
 
-    def __init__(self, journal: Journal, entity: Entity) -> None:
-        self._journal, self.entity = journal, entity
-        self.usage: dict[str, float] = {}
-        self.error: str | None = None
-        self.output_digest = value_digest(None)
-        self.artifact_ids: list[str] = []
+    def __init__(self, journal: Journal, attempt_id: str, lease: float) -> None:
+        self._journal, self.id, self._lease = journal, attempt_id, lease
+        self._failure: tuple[Failure, str] | None = None
+        self._evidence: Entity = {"outputDigest": value_digest(None), "artifactIds": []}
 
-    def use(self, *, tokens: int | None = None, cost_usd: float | None = None, turns: int | None = None) -> None:
-        """Add to the attempt's usage. What is never given stays unrecorded."""
-        for field, amount in ("tokens", tokens), ("costUsd", cost_usd), ("turns", turns):
-            if amount is not None:
-                if not 0 <= amount < float("inf"):
-                    raise RunlakeError(f"Usage must be a number from 0 up, but {field} is {amount}.")
-                self.usage[field] = self.usage.get(field, 0) + amount
+    @property
+    def number(self) -> int:
+        """From 1, for each node and pass of a loop."""
+        return int(self._entity["attempt"])
 
-    def output(self, value: Any) -> None:
+    @property
+    def fence(self) -> int:
+        """It rises with each lease on the node, so an outside system can refuse a holder that was replaced."""
+        return int(self._entity["fence"])
+
+    def use(
+        self,
+        *,
+        tokens: int | None = None,
+        cost_usd: float | None = None,
+        turns: int | None = None,
+        wall_ms: int | None = None,
+        spawn_count: int | None = None,
+    ) -> None:
+        """Add to the attempt's usage; what is never given stays unrecorded. Past a cap, raises `BudgetExceeded`."""
+        given = {"tokens": tokens, "costUsd": cost_usd, "turns": turns, "wallMs": wall_ms, "spawnCount": spawn_count}
+        amounts = {field: amount for field, amount in given.items() if amount is not None}
+        for field, amount in amounts.items():
+            if not (math.isfinite(amount) and 0 <= amount <= 1e15):
+                raise RunlakeError(f"Usage must be a number from 0 up, but {field} is {amount}.")
+        with self._journal.step() as state:
+            leases.holder(state, self.id)
+            usage = state.usage[self.id]
+            usage |= {field: usage.get(field, 0) + float(amount) for field, amount in amounts.items()}
+            if resources := budgets.overspent(state, with_live=True):
+                cap = state.fields["budget"][resources[0]]
+                raise BudgetExceeded(f"The run has passed its cap of {cap:g} {resources[0]}, so it must stop.")
+
+    def score(self, **values: float) -> None:
+        """Judge the work. `success=0` makes a trial fail although its run succeeded."""
+        with self._journal.step() as state:
+            leases.holder(state, self.id)
+            state.scores[self.id] |= scores.checked(values)
+
+    def output(self, value: Any, *, commit: str | None = None) -> None:
         """Record the digest of the attempt's result as its evidence. The result itself is not stored."""
-        self.output_digest = value_digest(value)
+        self._evidence |= {"outputDigest": value_digest(value)} | ({"commit": commit} if commit else {})
 
-    def fail(self, error: str) -> None:
-        """End as a failure. The text is kept in the lake and shown by `inspect`."""
-        self.error = error or "failed"
+    def fail(self, error: str, outcome: Failure = "failed") -> None:
+        """End as a failure when the block ends. The text is kept in the lake and shown by `inspect`."""
+        if outcome not in ("failed", "timed_out", "cancelled", "unknown"):
+            raise RunlakeError(f'"{outcome}" is no outcome. Choose failed, timed_out, cancelled or unknown.')
+        self._failure = outcome, str(error)[:_LONGEST_ERROR] or outcome
 
-    def artifact(self, artifact_id: str, data: bytes, *, consumers: Sequence[str] = ()) -> None:
-        """Record the digest of something that the attempt made."""
-        journal, attempt = self._journal, self.entity
-        with self._event("artifact.recorded", {"artifactId": identifier(artifact_id, "an artifact")}):
-            if artifact_id in journal.state["artifacts"]:
+    def renew(self, lease: float | None = None) -> None:
+        """Hold the node for this many seconds from now; by default, as long as at first."""
+        with self._journal.step() as state:
+            leases.holder(state, self.id)
+            with self._journal.event("assignment.renewed", {"attemptId": self.id}):
+                state.change("attempts", self.id, **state.expiry(self._lease if lease is None else lease))
+
+    def artifact(self, artifact_id: str, data: bytes | os.PathLike[str], *, consumers: Sequence[str] = ()) -> None:
+        """Record the digest of something that the attempt made: of these bytes, or of this file."""
+        artifact: Entity = {
+            "id": identifier(artifact_id, "an artifact"),
+            "digest": _file_digest(Path(data)) if isinstance(data, os.PathLike) else digest(data),
+            "schema": None,
+            "commit": None,
+            "validationEvidence": [],
+            "consumerNodeIds": list(consumers),
+        }
+        with self._journal.step() as state:
+            attempt = leases.holder(state, self.id)
+            if artifact_id in state["artifacts"]:
                 raise RunlakeError(
                     f'The run already has an artifact "{artifact_id}", and they never change. Rename it.'
                 )
-            journal.state["artifacts"][artifact_id] = {
-                "id": artifact_id,
-                "digest": digest(data),
-                "producerNodeId": attempt["nodeId"],
-                "producerAttemptId": attempt["id"],
-                "producerLeaseId": attempt["leaseId"],
-                "producerFence": attempt["fence"],
-                "schema": None,
-                "commit": None,
-                "validationEvidence": [],
-                "consumerNodeIds": list(consumers),
-                "dataPolicy": self._data_policy(),
-                "createdAt": journal.time,
-            }
-            self.artifact_ids.append(artifact_id)
+            for node_id in consumers if state.fields["phase"] == "sealed" else ():
+                if node_id not in state.graph.nodes:
+                    raise RunlakeError(f'There is no node "{node_id}".{suggestion(node_id, state.graph.nodes)}')
+            artifact |= leases.lease_shown(attempt, "producer")
+            artifact |= {"producerNodeId": attempt["nodeId"], "dataPolicy": leases.data_policy(attempt)}
+            details = {"artifactId": artifact_id, "attemptId": self.id}
+            with self._journal.event("artifact.recorded", details, f"artifact:{artifact_id}"):
+                state["artifacts"][artifact_id] = artifact | {"createdAt": state.now}
+            self._evidence["artifactIds"] = [*self._evidence["artifactIds"], artifact_id]
 
-    def send(self, to_agent: str, payload: Any) -> None:
-        """Send a message. The run cannot end until `Recorder.receive` has processed it."""
-        journal, attempt = self._journal, self.entity
-        sent = {
-            "toAgentId": identifier(to_agent, "an agent"),
-            "mode": "send",
-            "payload": json.loads(canonical_json(payload)),  # a copy, which the caller cannot change afterwards
-            "fromAttemptId": attempt["id"],
-            "causationId": None,
-            "correlationId": None,
-        }
-        with journal.lock:
-            message_id = journal.new_id("message", len(journal.state["messages"]))
-            with self._event("message.admitted", {"messageId": message_id, "toAgentId": to_agent, "mode": "send"}):
-                journal.state["messages"][message_id] = {
-                    **sent,
-                    **journal.times(expires=True),
-                    "id": message_id,
-                    "runId": journal.run_id,
-                    "fromLeaseId": attempt["leaseId"],
-                    "fromFence": attempt["fence"],
-                    "systemSource": None,
-                    "payloadDigest": value_digest(sent, "cc.graph.message/v1"),
-                    "dataPolicy": self._data_policy(),
-                    "status": "admitted",
-                    "deliveryCount": 0,
-                    "readAt": None,
-                    "processedAt": None,
-                }
+    def send(self, to_agent: str, payload: Any, *, reply_to: str | None = None) -> str:
+        """Send a message, and return its id. The run cannot succeed until it is processed or given up."""
+        return messages.send(self._journal, self.id, to_agent, payload, reply_to)
 
-    @contextmanager
-    def effect(self, idempotency_key: str, operation: Any = None) -> Iterator["Effect"]:
-        """Something done to the outside world. Its identity is on disk before the block runs.
+    def effect(self, idempotency_key: str, operation: Any = None) -> Effect:
+        """A block that does something to the outside world. Its identity is on disk before the block runs."""
+        return Effect(self._journal, self.id, idempotency_key, operation)
 
-        It is committed when the block ends, unless `fail` is called. After an exception nobody knows whether it
-        happened, so it is `unknown` and the run waits for reconciliation.
-        """
-        journal, attempt, effects = self._journal, self.entity, self._journal.state["effects"]
-        with journal.lock:
-            if any(it["idempotencyKey"] == idempotency_key and it["status"] != "failed" for it in effects.values()):
-                raise RunlakeError(
-                    f'The effect "{idempotency_key}" may have happened already. It must not be repeated.'
-                )
-            effect_id = journal.new_id("effect", len(effects))
-            with self._event("effect.started", {"effectId": effect_id}):
-                effects[effect_id] = {
-                    **{name: attempt[name] for name in ("runId", "nodeId", "iterationPath", "leaseId", "fence")},
-                    **journal.times(),
-                    "id": effect_id,
-                    "attemptId": attempt["id"],
-                    "idempotencyKey": idempotency_key,
-                    "baseIdempotencyKey": idempotency_key,
-                    "operationDigest": value_digest(operation),
-                    "status": "started",
-                    "receipt": None,
-                    "compensationEffectId": None,
-                }
-        effect, outcome = Effect(), "unknown"
-        try:
-            yield effect
-            outcome = "committed"
-        finally:
-            outcome = "failed" if effect.failed else outcome
-            with journal.event("effect.settled", {"effectId": effect_id, "outcome": outcome}):
-                receipt = {"receiptDigest": effect.receipt_digest, "recordedAt": journal.time}
-                effects[effect_id].update(
-                    status=outcome, receipt=receipt if outcome == "committed" else None, updatedAt=journal.time
-                )
+    def has_done(self, idempotency_key: str) -> bool:
+        """Whether that effect was committed, by an earlier attempt or by a decision."""
+        with self._journal.lock:
+            effect = newest_effect(self._journal.state, idempotency_key, self._entity["iterationPath"])
+        return effect is not None and effect["status"] == "committed"
 
-    @contextmanager
-    def _event(self, event_type: str, details: Entity) -> Iterator[None]:
-        with self._journal.event(event_type, details | {"attemptId": self.entity["id"]}):
-            if self.entity["status"] != "active":
-                raise RunlakeError("This attempt has ended. Record its work inside its `with` block.")
-            yield
+    def ask(self, operation: Any, *, quorum: int = 1, within: float = LONG_LEASE) -> humans.HumanTask:
+        """Ask people to approve something. This ends the attempt; once they accept, attempt the node again."""
+        return humans.ask(self._journal, self.id, operation, quorum, within)
 
-    def _data_policy(self) -> Entity:
-        origin = f"agent:{self.entity['agentId']}"
-        return {"origin": origin, "trust": "unknown", "sensitivity": "internal", "allowedSinks": ["agent:*"]}
+    def offer(
+        self, to_agent: str, *, artifacts: Sequence[str] = (), preconditions: Any = None, within: float = LONG_LEASE
+    ) -> "Handoff":
+        """Offer the node to another agent. This attempt holds it until the offer is committed."""
+        handoff_id = handoffs.offer(self._journal, self.id, to_agent, artifacts, preconditions, within)
+        return Handoff(self._journal, handoff_id, self._lease)
+
+    def hand_off(self, to_agent: str, *, artifacts: Sequence[str] = ()) -> "Attempt":
+        """Offer, accept and commit at once. Returns the other agent's attempt."""
+        with self._journal.step():
+            handoff = self.offer(to_agent, artifacts=artifacts)
+            handoff.accept()
+            return handoff.commit()
+
+    def end(self, error: BaseException | None = None) -> None:
+        if error and not self._failure:
+            # Its type only: the text of an exception often holds a prompt or a secret, and errors are not withheld.
+            self.fail(type(error).__name__, _FAILURES.get(type(error).__name__, "failed"))
+        with self._journal.step() as state:
+            attempt = self._entity
+            has_lapsed = (attempt["status"], attempt["participationStatus"]) == ("expired", "active")
+            if attempt["status"] not in leases.LIVE and (error or not has_lapsed):
+                return  # it was handed off, cancelled, put to a person or left unknown
+            leases.holder(state, self.id)
+            outcome, text = self._failure or ("succeeded", None)
+            ending: str = "unknown" if leases.open_effects(state, self.id) else outcome
+            details = {"attemptId": self.id, "outcome": ending}
+            with self._journal.event("assignment.settled", details, f"attempt-settle:{self.id}:{ending}"):
+                if isinstance(error, KeyboardInterrupt):
+                    request_cancel(state)
+                self._settle(state, ending, usage={}, error=text)
+
+    @property
+    def _entity(self) -> Entity:
+        attempt: Entity = self._journal.state["attempts"][self.id]
+        return attempt
+
+    def _settle(self, state: State, outcome: str, **members: Any) -> None:
+        node_id = self._entity["nodeId"]
+        if outcome == "unknown":
+            leases.leave_unknown(state, self.id, **members)
+        elif outcome == "succeeded":
+            leases.release(state, self.id, "accepted", "accepted_winner", terminalEvidence=self._evidence, **members)
+            state.change("nodeStates", node_id, status="succeeded", acceptedAttemptId=self.id)
+        else:
+            status, participation = ("cancelled", "cancelled") if outcome == "cancelled" else ("rejected", "failed")
+            leases.withdraw(state, self.id, status, participation, **members)
+            # A lost lease, a handoff or a question to a person uses up no try.
+            tries = sum(it["status"] in ("rejected", "cancelled") for it in leases.attempts_in_pass(state, node_id))
+            if tries > state.graph.nodes[node_id].get("retryLimit", 0):
+                state.change("nodeStates", node_id, status=outcome, blockedRoot=node_id)
 
 
-class Effect:
-    """How an effect turned out."""
+class Handoff:
+    """An offer of a node to another agent."""
 
-    def __init__(self) -> None:
-        self.receipt_digest = value_digest(None)
-        self.failed = False
+    def __init__(self, journal: Journal, handoff_id: str, lease: float) -> None:
+        self._journal, self.id, self._lease = journal, handoff_id, lease
 
-    def receipt(self, proof: Any) -> None:
-        """Record the digest of the outside world's answer."""
-        self.receipt_digest = value_digest(proof)
+    def accept(self) -> None:
+        handoffs.answer(self._journal, self.id, "accepted")
 
-    def fail(self) -> None:
-        """It certainly did not happen, so it may be tried again."""
-        self.failed = True
+    def reject(self, reason: str) -> None:
+        handoffs.answer(self._journal, self.id, "rejected", reason=reason)
+
+    def revoke(self) -> None:
+        handoffs.answer(self._journal, self.id, "revoked")
+
+    def commit(self) -> Attempt:
+        """Pass the node on, with any effect in flight. The sender's fence is stale from here."""
+        return Attempt(self._journal, handoffs.commit(self._journal, self.id, self._lease), self._lease)
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,75 +1,111 @@
-"""The graph that a run is to execute."""
+"""Describe a graph in Python, and turn it into a GraphDefinition v1."""
 
-import graphlib
-import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, astuple, dataclass, field
 from typing import Any, Literal
 
-from runlake.errors import RunlakeError, suggestion
+from runlake.record.opening import revision_digest
+from runlake.record.state import BUDGET_FIELDS, Entity
 
-_IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:/-]{0,159}")
+When = Literal["success", "failure", "timeout", "cancel", "always"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """Caps on usage. None is no cap."""
+
+    turns: int | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+    wall_ms: int | None = None
+    spawn_count: int | None = None
+
+    def as_json(self) -> Entity:
+        return {name: cap for name, cap in zip(BUDGET_FIELDS, astuple(self), strict=True) if cap is not None}
 
 
 @dataclass(frozen=True)
 class Node:
     id: str
-    depends_on: Sequence[str] = ()
+    depends_on: Sequence[str] = ()  # nodes that must succeed first
     retry_limit: int = 0
-    effect_class: Literal["none", "read", "external"] = "read"
+    effect_class: Literal["none", "read", "workspace_write", "external"] = "read"
+    _: KW_ONLY
+    when: Mapping[str, When] = field(default_factory=dict)  # nodes that must end in some other way first
+    join: Literal["all", "any", "race"] | int = "all"  # how many of those are needed
+    human: bool = False
+    write_set: Sequence[str] = ()
+    budget: Budget | None = None  # what one attempt is planned to use; for a child run, its caps
+    child: "Sequence[Part] | None" = None  # the graph of the child run that this node is
 
 
-def identifier(name: str, what: str) -> str:
-    if not _IDENTIFIER.fullmatch(name):
-        raise RunlakeError(
-            f'"{name}" cannot name {what}. Use 1 to 160 letters, digits and . _ : / -, starting with a letter or digit.'
-        )
-    return name
+@dataclass(frozen=True)
+class Loop:
+    id: str
+    nodes: Sequence[str]  # from its entry to its exit
+    max_iterations: int
+    condition: str | None = None  # for people to read
 
 
-def definition(definition_id: str, nodes: Sequence[Node], metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """A GraphDefinition v1, once the nodes are known to form one."""
-    _check(nodes)
+Part = Node | Loop | str
+
+
+def empty_definition(definition_id: str, budget: Budget | None, metadata: Mapping[str, Any] | None = None) -> Entity:
     return {
         "schemaVersion": 1,
-        "id": identifier(definition_id, "a definition"),
+        "id": definition_id,
         "revision": 1,
-        "nodes": [_node(node) for node in nodes],
-        "edges": [],
-        "loops": [],
-        "subgraphCalls": [],
-        "budget": {},
-        "allowedCapabilities": [],
-        "metadata": dict(metadata),
+        **{name: [] for name in ("nodes", "edges", "loops", "subgraphCalls", "allowedCapabilities")},
+        "budget": budget.as_json() if budget else {},
+        "metadata": dict(metadata or {}),
     }
 
 
-def _node(node: Node) -> dict[str, Any]:
+def extended(definition: Entity, parts: Sequence[Part], subgraphs: dict[str, Entity]) -> Entity:
+    """The definition with these parts added, unchecked. The definitions of their child runs go into `subgraphs`."""
+    nodes, edges, loops, calls = (list(definition[name]) for name in ("nodes", "edges", "loops", "subgraphCalls"))
+    for part in (Node(it) if isinstance(it, str) else it for it in parts):
+        if isinstance(part, Loop):
+            loops.append(_loop(part))
+            continue
+        nodes.append(_node(part))
+        edges += (
+            {"id": f"control:{len(edges)}", "from": parent, "to": part.id, "kind": "control", "when": when}
+            for parent, when in part.when.items()
+        )
+        if part.child is not None:
+            child = extended(empty_definition(f"{definition['id']}/{part.id}", part.budget), part.child, subgraphs)
+            subgraphs[child["id"]] = child
+            pinned = {"definitionId": child["id"], "revisionDigest": revision_digest(child)}
+            calls.append(pinned | {"nodeId": part.id, "maxDepth": 16, "budget": child["budget"]})
+    return definition | {"nodes": nodes, "edges": edges, "loops": loops, "subgraphCalls": calls}
+
+
+def _node(node: Node) -> Entity:
+    optional = {
+        "idempotencyKey": {"external": f"ext:{node.id}", "workspace_write": f"write:{node.id}"}.get(node.effect_class),
+        "join": "quorum" if isinstance(node.join, int) else None if node.join == "all" else node.join,
+        "quorum": node.join if isinstance(node.join, int) else None,
+        "writeSet": _listed(node.write_set) or None,
+        "budget": node.budget.as_json() if node.budget and node.child is None else None,
+    }
     return {
         "id": node.id,
-        "kind": "task",
-        "dependsOn": list(node.depends_on),
+        "kind": "subgraph" if node.child is not None else "human" if node.human else "task",
+        "dependsOn": _listed(node.depends_on),
         "inputs": [],
         "outputs": [],
         "effectClass": node.effect_class,
         "retryLimit": node.retry_limit,
-    } | ({"idempotencyKey": f"ext:{node.id}"} if node.effect_class == "external" else {})
+    } | {name: value for name, value in optional.items() if value is not None}
 
 
-def _check(nodes: Sequence[Node]) -> None:
-    if not nodes:
-        raise RunlakeError("A run needs at least one node.")
-    ids = Counter(identifier(node.id, "a node") for node in nodes)
-    for node in nodes:
-        if ids[node.id] > 1:
-            raise RunlakeError(f'Two nodes are named "{node.id}". Rename one.')
-        for parent in node.depends_on:
-            if parent not in ids:
-                raise RunlakeError(
-                    f'Node "{node.id}" depends on "{parent}", which is no node.{suggestion(parent, ids)}'
-                )
-    try:
-        graphlib.TopologicalSorter({node.id: node.depends_on for node in nodes}).prepare()
-    except graphlib.CycleError as error:
-        raise RunlakeError(f"The nodes depend on each other in a circle: {' -> '.join(error.args[1])}.") from None
+def _loop(loop: Loop) -> Entity:
+    members = _listed(loop.nodes)
+    ends = {"entryNodeId": members[0], "exitNodeId": members[-1]} if members else {}
+    condition = {"condition": loop.condition} if loop.condition else {}
+    return {"id": loop.id, "nodeIds": members, "maxIterations": loop.max_iterations, **ends, **condition}
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
