@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "render": {"gates", "lake"},
     "answers": {"gates", "ingest", "lake", "sources"},
     "nightly": {"gates", "ingest", "lake", "quality", "record", "render"},
-    "api": {"answers", "gates", "ingest", "lake", "nightly", "quality", "render", "sources"},
+    "api": {"answers", "gates", "ingest", "lake", "nightly", "quality", "record", "render", "sources"},
     "cli": {"api", "gates", "lake", "render"},
 }
 

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from runlake.api import Lake, demo, open
+    from runlake.api import Lake, demo, open, plan, reconcile, run
     from runlake.errors import RunlakeError
     from runlake.record import Recorder
 
-__all__ = ["Lake", "Recorder", "RunlakeError", "demo", "open"]
+__all__ = ["Lake", "Recorder", "RunlakeError", "demo", "open", "plan", "reconcile", "run"]
 
-_HOMES = {"Lake": "api", "demo": "api", "open": "api", "Recorder": "record", "RunlakeError": "errors"}
+_HOMES = dict.fromkeys(__all__, "api") | {"Recorder": "record", "RunlakeError": "errors"}
 
 
 def __getattr__(name: str) -> Any:

@@ -94,7 +94,8 @@ def test_repeated_keys_keep_their_first_place_and_last_value(lake, store):
 def test_an_older_writers_snapshot(lake, store):
     def age(records):
         for record_, state in zip(records[1:], states(records), strict=True):
-            del record_["payload"]["authority"], state["authority"], state["loopStates"], state["subgraphRuns"]
+            del record_["payload"]["authority"], state["authority"], state["compensation"]
+            del state["loopStates"], state["subgraphRuns"]
             for _, entity in state["attempts"] + state["nodeStates"]:
                 entity.pop("attempt", None)
                 del entity["iterationPath"]

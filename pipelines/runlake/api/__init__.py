@@ -11,6 +11,7 @@ from runlake.api.graph import Graph
 from runlake.api.keeping import Keeping
 from runlake.api.loading import Loading
 from runlake.api.querying import Querying
+from runlake.api.recording import Recording
 from runlake.api.trust import Trust
 from runlake.api.viewing import Viewing
 
@@ -28,6 +29,7 @@ class Lake(
     Viewing,
     Graph,
     Trust,
+    Recording,
 ):
     """Parquet files and commit records, in a folder or under an s3:// prefix. It stays at the commit that it was
     opened at (the newest, or `at`) until `refresh()` or a change of its own. The first `ingest` creates it.
@@ -38,6 +40,7 @@ class Lake(
 
 
 open = Lake
+plan, run, reconcile = Lake.plan, Lake.run, Lake.reconcile
 
 
 def demo(folder: PathLike = "runlake-demo") -> "Gate":

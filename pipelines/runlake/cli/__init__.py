@@ -8,11 +8,13 @@ from collections.abc import Sequence
 
 import typer
 
-from runlake.cli import answers, auditing, gating, graph, keeping, loading, querying, trust, viewing
+from runlake.cli import answers, auditing, gating, graph, keeping, loading, querying, recording, trust, viewing
 from runlake.errors import RunlakeError
 from runlake.notices import LOGGER
 
-_GROUPS = [module.app for module in (loading, querying, answers, gating, auditing, viewing, graph, trust, keeping)]
+_GROUPS = [
+    module.app for module in (loading, querying, answers, gating, auditing, viewing, graph, trust, keeping, recording)
+]
 
 
 def _app_of(groups: list[typer.Typer]) -> typer.Typer:

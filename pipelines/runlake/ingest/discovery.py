@@ -15,7 +15,7 @@ from runlake.sources import logs_in, score_table
 from runlake.sources.agentprov.files import KEY_MARK, Bundle, Checks, envelope_of
 from runlake.sources.model import Log, file_fingerprint
 
-_TOOL_FOLDERS = {".git", ".venv", "__pycache__", "node_modules"}
+_TOOL_FOLDERS = {".git", ".runlake", ".venv", "__pycache__", "node_modules"}
 _DATABASE_COMPANIONS = ("-wal", "-shm")
 
 

@@ -70,15 +70,19 @@ class Attempt(Block):
                 cap = state.fields["budget"][resources[0]]
                 raise BudgetExceeded(f"The run has passed its cap of {cap:g} {resources[0]}, so it must stop.")
 
-    def score(self, **values: float) -> None:
+    def score(self, /, **values: float) -> None:
         """Judge the work. `success=0` makes a trial fail although its run succeeded."""
         with self._journal.step() as state:
             leases.holder(state, self.id)
             state.scores[self.id] |= scores.checked(values)
 
-    def output(self, value: Any, *, commit: str | None = None) -> None:
+    def output(self, value: Any) -> None:
         """Record the digest of the attempt's result as its evidence. The result itself is not stored."""
-        self._evidence |= {"outputDigest": value_digest(value)} | ({"commit": commit} if commit else {})
+        self._evidence["outputDigest"] = value_digest(value)
+
+    def committed(self, commit: str) -> None:
+        """Record the git commit that holds the attempt's work, as further evidence."""
+        self._evidence["commit"] = commit
 
     def fail(self, error: str, outcome: Failure = "failed") -> None:
         """End as a failure when the block ends. The text is kept in the lake and shown by `inspect`."""

@@ -19,6 +19,14 @@ _MOST_NODES = 10_000
 
 def checked(written: Any, name: str = "The graph") -> Entity:
     """A GraphDefinition v1 with its defaults filled in."""
+    definition, faults = examined(written)
+    if faults:
+        raise InvalidGraph(faults, name)
+    return definition
+
+
+def examined(written: Any) -> tuple[Entity, list[Fault]]:
+    """What is sound of a GraphDefinition v1, and its faults."""
     faults: list[Fault] = []
     definition = shapes.shaped(written, shapes.DEFINITION, "$", faults)
     lists = {it: shapes.shaped_items(definition.get(it, []), shape, f"$.{it}", faults) for it, shape in _LISTS.items()}
@@ -27,9 +35,7 @@ def checked(written: Any, name: str = "The graph") -> Entity:
         if "id" in item and not shapes.is_identifier(item["id"]):
             faults.append(Fault("invalid_id", f"{path}.id", shapes.not_an_identifier(item["id"], what)))
     check = Check(definition, lists)
-    if faults := faults + list(check.faults()):
-        raise InvalidGraph(faults, name)
-    return check.definition
+    return check.definition, faults + list(check.faults())
 
 
 def worst_case(graph: Topology) -> dict[str, float]:

@@ -34,13 +34,16 @@ def revision_digest(definition: Entity) -> str:
     return value_digest(definition, "cc.graph.definition/1")
 
 
+def no_such_run(folder: Path, run_id: str) -> RunlakeError:
+    return RunlakeError(f'There is no run "{run_id}" in {folder}. Check the id and the folder.')
+
+
 def open_journal(
     folder: Path, run_id: str, start: Start | None, clock: Clock, *, resume: bool, durable: bool
 ) -> Journal:
     """With `resume`, a run that the store already has is taken over. Without `start`, there must be one."""
-    missing = RunlakeError(f'There is no run "{run_id}" in {folder}. Check the id and the folder.')
     if not start and not (folder / file_name(run_id)).exists():
-        raise missing
+        raise no_such_run(folder, run_id)
     log = LogWriter(folder, run_id, resume=resume, durable=durable)
     try:
         _check_same_run(run_id, log.history.thread, start)
@@ -52,7 +55,7 @@ def open_journal(
             journal = Journal(log, State(_first_snapshot(run_id, start)), clock)
             _begin(journal)
         else:
-            raise missing
+            raise no_such_run(folder, run_id)
         if start and start.sealed:
             seal(journal)
     except BaseException:

@@ -1,7 +1,8 @@
 """The refusals that a program may want to catch by name."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+import msgspec
 
 from runlake.errors import RunlakeError
 from runlake.notices import counted
@@ -23,7 +24,7 @@ class BudgetExceeded(RunlakeError):
     """Usage has passed a cap. It is recorded all the same."""
 
 
-class Fault(NamedTuple):
+class Fault(msgspec.Struct, frozen=True):
     code: str
     path: str  # a JSON path, such as $.tasks[2].dependsOn[0]
     message: str

@@ -1,7 +1,7 @@
 """The kernel's rules for what follows from a change: which nodes can start, which never will, and the run's status."""
 
 from runlake.record import loops
-from runlake.record.budgets import is_stopped, overspent
+from runlake.record.budgets import is_stopped
 from runlake.record.leases import LIVE, withdraw
 from runlake.record.state import FINAL_RUN, State
 from runlake.record.topology import cycles
@@ -125,7 +125,7 @@ def _ending(state: State) -> str:
     nodes = state["nodeStates"]
     if state.fields["cancellationRequested"]:
         return "cancelled"
-    if nodes.count("budget_exhausted") or overspent(state):
+    if nodes.count("budget_exhausted") or is_stopped(state):
         return "budget_exhausted"
     if state["messages"].count("admitted", "delivered", "read"):
         return "waiting_external"

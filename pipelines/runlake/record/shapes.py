@@ -46,7 +46,7 @@ def _whole(least: int, most: int, default: Any = None) -> Member:
 
 
 _TEXT = Member(str, "text")
-_NAME = Member(Annotated[str, msgspec.Meta(min_length=1)], "a name, as text", _REQUIRED)
+_NAME = Member(Annotated[str, msgspec.Meta(pattern=r"\A[^\x00\ud800-\udfff]+\Z")], "a name, as text", _REQUIRED)
 _TEXTS = Member(list[str], "a list of texts")
 _LIST = Member(list, "a list", [])
 _OBJECT = Member(dict, "an object")
@@ -85,7 +85,7 @@ TEAM: Shape = {"tasks": _LIST._replace(default=_REQUIRED), "budget": _OBJECT, "a
 NODE: Shape = {
     "id": _NAME,
     "kind": _one_of("task", "join", "human", "subgraph", default="task"),
-    "effectClass": _one_of("none", "read", "workspace_write", "external", default="read"),
+    "effectClass": _one_of("none", "read", "workspace_write", "external", default="external"),
     "inputs": _LIST,
     "outputs": _LIST,
     "inputBindings": Member(dict[str, str], "an object of texts"),
