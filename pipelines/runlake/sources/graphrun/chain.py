@@ -1,7 +1,7 @@
 """Verify a log's hash chain, record by record, without parsing its snapshots."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -14,11 +14,13 @@ from runlake.sources.limits import TooDeep
 SCHEMA = "chainlesschain.rollout-event/v1"
 
 _Scalar = str | int | float | bool | None
-# Two levels are decoded; each section of the snapshot stays the bytes it was written as.
-_decode_payload = msgspec.json.Decoder(dict[str, dict[str, Raw] | list[Raw] | _Scalar] | list[Raw] | _Scalar).decode
+_Shortcut = Callable[[bytes, int, int], dict[str, Any] | None]
+# Each member of a payload stays the bytes it was written as.
+_decode_payload = msgspec.json.Decoder(dict[str, Raw] | list[Raw] | _Scalar).decode
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _PAYLOAD, _AFTER_PAYLOAD = b',"payload":', b',"prev_hash":'
+_PAYLOAD_MARK = Raw(b"\0")  # JSON text holds no zero byte
 
 
 class BadRecord(RunlakeError):
@@ -30,10 +32,14 @@ class _NotJson(BadRecord):
 
 
 class Chain:
-    """Iterates over verified records. After a `BadRecord`, `line` says where it is."""
+    """Iterates over verified records. After a `BadRecord`, `line` says where it is.
 
-    def __init__(self, lines: Iterable[bytes]) -> None:
+    `shortcut` is given a graph record's line, and where its payload starts and ends. It may decode that payload.
+    """
+
+    def __init__(self, lines: Iterable[bytes], shortcut: _Shortcut = lambda *_: None) -> None:
         self._lines = iter(lines)
+        self._shortcut = shortcut
         self.line = 0
         self.bytes_read = 0
         self.torn = False
@@ -46,7 +52,7 @@ class Chain:
             if text.isspace() or not text:
                 continue
             try:
-                record = _as_written(text) or _respelt(text)
+                record = _as_written(text, self._shortcut) or _respelt(text)
             except _NotJson:
                 was_finished = text.endswith(b"\n") and text.rstrip().endswith(b'"}')
                 # A line without its line feed is the end: what follows it was written while we read.
@@ -59,21 +65,25 @@ class Chain:
             yield record
 
 
-def _as_written(text: bytes) -> dict[str, Any] | None:
+def is_graph_event(event_type: object) -> bool:
+    return isinstance(event_type, str) and event_type.startswith("graph.")
+
+
+def _as_written(text: bytes, shortcut: _Shortcut) -> dict[str, Any] | None:
     """The record, if its hash holds over the payload's bytes as they stand. Upstream's own lines pass."""
     start, end = text.find(_PAYLOAD), text.rfind(_AFTER_PAYLOAD)
     if not 0 < start < end:
         return None
-    payload: bytes | memoryview = memoryview(text)[start + len(_PAYLOAD) : end]
+    envelope, start = text[:start] + text[end:], start + len(_PAYLOAD)
+    if (must_escape := holds_escape(text)) and holds_escape(envelope):
+        return None
+    payload = memoryview(text)[start:end]
     try:
-        envelope = text[:start] + text[end:]
-        if holds_escape(envelope):
-            return None
         record = _decode_object(envelope)
         claimed = record.pop("hash", None)
         if "payload" in record:
             return None
-        record["payload"] = Raw(b"\0")  # JSON text holds no zero byte, so this marks the payload's place
+        record["payload"] = _PAYLOAD_MARK
         before, _, after = _encode_sorted(record).partition(b"\0")
         actual = hashlib.sha256(before)
         actual.update(payload)
@@ -81,13 +91,14 @@ def _as_written(text: bytes) -> dict[str, Any] | None:
         if claimed != "sha256:" + actual.hexdigest():
             return None
         record["hash"] = claimed
-        record["payload"] = _payload(payload, must_escape=holds_escape(text))
+        decoded = not must_escape and is_graph_event(record.get("event_type")) and shortcut(text, start, end)
+        record["payload"] = decoded or _payload(payload, must_escape=must_escape)
     except (ValueError, RecursionError):
         return None
     return record
 
 
-def _payload(text: bytes | memoryview, *, must_escape: bool) -> Any:
+def _payload(text: memoryview, *, must_escape: bool) -> Any:
     if not must_escape:
         try:
             return _decode_payload(text)

@@ -34,8 +34,16 @@ _NODE_FIELDS = frozenset({
 _WAIT_REASON_FIELDS = frozenset({"kind", "ownerNodeId", "resourceId", "since"})
 
 
-def only(members: Any, allowed: Collection[str]) -> Members:
-    return {name: value for name, value in members.items() if name in allowed} if isinstance(members, dict) else {}
+def only(holder: Any, allowed: Collection[str]) -> Members:
+    return {name: value for name, value in holder.items() if name in allowed} if isinstance(holder, dict) else {}
+
+
+def members(value: Raw | None) -> dict[str, Raw]:
+    """Those of an object. Any other value has none."""
+    try:
+        return _decode_members(value or b"null") or {}
+    except msgspec.ValidationError:
+        return {}
 
 
 def thread_payload(event_type: Any, payload: Any) -> Members:
@@ -44,14 +52,14 @@ def thread_payload(event_type: Any, payload: Any) -> Members:
         return {}
     kept = only(payload, _THREAD_PAYLOAD_FIELDS)
     if isinstance(payload, dict) and "metadata" in payload:
-        kept["metadata"] = only(payload["metadata"], _THREAD_METADATA_FIELDS)
+        kept["metadata"] = only(members(payload["metadata"]), _THREAD_METADATA_FIELDS)
     return kept
 
 
-def _each(members: Members, name: str, keep: Callable[[Any], Any]) -> None:
-    if name in members:
-        items = msgspec.json.decode(members[name])
-        members[name] = [keep(item) for item in items] if isinstance(items, list) else None
+def _each(holder: Members, name: str, keep: Callable[[Any], Any]) -> None:
+    if name in holder:
+        items = msgspec.json.decode(holder[name])
+        holder[name] = [keep(item) for item in items] if isinstance(items, list) else None
 
 
 def _definition(definition: Members) -> Members:
@@ -87,6 +95,6 @@ _decode_members = msgspec.json.Decoder(dict[str, Raw] | None).decode
 
 def kept_of(kind: str, body: Raw) -> Raw | bytes:
     """An entity's JSON without its content."""
-    keep = _KEEP.get(kind)
-    members = _decode_members(body) if keep else None
-    return body if keep is None or members is None else msgspec.json.encode(keep(members))
+    if kind not in _KEEP or (entity := _decode_members(body)) is None:
+        return body
+    return msgspec.json.encode(_KEEP[kind](entity))

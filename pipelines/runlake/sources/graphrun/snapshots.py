@@ -5,7 +5,8 @@ and one for each node and edge of the definition. A list that became entities st
 list and an empty one differ.
 """
 
-from itertools import chain, compress, count, repeat
+from collections.abc import Callable, Mapping
+from itertools import compress, count
 from operator import ne
 
 import msgspec
@@ -13,7 +14,7 @@ from msgspec import Raw
 
 from runlake.sources.graphrun.chain import BadRecord
 from runlake.sources.graphrun.content import RUN_FIELDS, kept_of
-from runlake.sources.limits import check_nesting
+from runlake.sources.limits import MOST_NESTING, check_nesting
 from runlake.sources.model import Change, Content, Run
 
 COLLECTIONS = frozenset({
@@ -24,7 +25,7 @@ COLLECTIONS = frozenset({
 SINGLETONS = frozenset({"authority", "budgetReserved", "budgetUsed", "compensation", "definition"})
 DEFINITION_LISTS = {"nodes": "definitionNodes", "edges": "definitionEdges"}
 
-_Pairs = list[tuple[str, Raw]]
+_Split = Callable[[Raw, int], tuple[str, Raw]]  # given an item and its position, its key and its body
 _EMPTY_LIST, _NULL = Raw(b"[]"), Raw(b"null")
 _HOLDS_NOTHING = (_EMPTY_LIST, _NULL, Raw(b"{}"))
 
@@ -33,61 +34,79 @@ class _Node(msgspec.Struct):
     id: str
 
 
-_decode_pairs = msgspec.json.Decoder(_Pairs | None).decode
-_decode_items = msgspec.json.Decoder(list[Raw] | None).decode
+decode_items = msgspec.json.Decoder(list[Raw] | None).decode
+_decode_pair = msgspec.json.Decoder(tuple[str, Raw]).decode
 _decode_members = msgspec.json.Decoder(dict[str, Raw] | None).decode
 _decode_node = msgspec.json.Decoder(_Node).decode
 _encode = msgspec.json.encode
 
 
+def _split_pair(item: Raw, position: int) -> tuple[str, Raw]:
+    return _decode_pair(item)
+
+
+def _split_singleton(item: Raw, position: int) -> tuple[str, Raw]:
+    return "", item
+
+
+def _split_node(item: Raw, position: int) -> tuple[str, Raw]:
+    return _decode_node(item).id, item
+
+
+def _split_edge(item: Raw, position: int) -> tuple[str, Raw]:
+    return str(position), item  # edge ids are not known to be unique
+
+
 class SnapshotDiffer:
-    """Appends to a run's changes and content. Sections are compared as bytes; only changed ones are split."""
+    """Appends to a run's changes and content. Sections and their items are compared as bytes."""
 
     def __init__(self, run: Run) -> None:
+        self.sections: dict[str, Raw] = {}  # of the last snapshot
         self._run = run
         self._seq = 0
-        self._sections: dict[str, Raw] = {}
-        self._entities: dict[str, _Pairs] = {}
+        self._entities: dict[str, tuple[list[Raw], list[str]]] = {}  # by kind, the items and their keys
         self._odd_collections: set[str] = set()  # those that `[]` and their entities cannot rebuild
 
-    def add(self, seq: int, sections: dict[str, Raw]) -> None:
-        self._seq = seq
-        previous, self._sections = self._sections, sections
-        changed = list(compress(sections, map(ne, sections.values(), map(previous.get, sections))))
-        # A section that came is among the changed ones. With none, the same count means that none went.
-        run_changed = len(sections) != len(previous) or not all(map(previous.__contains__, changed))
-        if run_changed:
+    def add(self, seq: int, sections: dict[str, Raw], items: Mapping[str, list[Raw] | None], *, is_whole: bool) -> None:
+        """Take the next snapshot or, unless it `is_whole`, some of its sections. `items` spares splitting those."""
+        self._seq, previous = seq, self.sections
+        changed = [name for name, section in sections.items() if section != previous.get(name)]
+        run_changed = is_whole and sections.keys() != previous.keys()
+        if is_whole:
             changed += sorted(previous.keys() - sections.keys())
-        for name in changed:
-            try:
-                run_changed |= self._update_section(name, sections.get(name))
-            except msgspec.ValidationError:
-                raise BadRecord(f"the snapshot's {name} has a shape that no GraphRun writer gives it") from None
+            self.sections = sections
+        else:
+            previous |= sections
+        try:
+            for name in changed:
+                section = sections.get(name)
+                if name in COLLECTIONS:
+                    run_changed |= self._update_collection(name, items.get(name) or decode_items(section or _NULL))
+                elif name in SINGLETONS:
+                    body = self._split_definition(section) if name == "definition" else section
+                    self._update_entities(name, [] if body is None else [body], _split_singleton)
+                else:
+                    run_changed = True
+        except msgspec.ValidationError:
+            raise BadRecord(f"the snapshot's {name} has a shape that no GraphRun writer gives it") from None
         if run_changed:
             self._update_run()
 
-    def _update_section(self, name: str, section: Raw | None) -> bool:
+    def _update_collection(self, name: str, items: list[Raw] | None) -> bool:
         """Store the entities that changed, and say whether the run entity did."""
-        if name in SINGLETONS:
-            body = self._split_definition(section) if name == "definition" else section
-            self._update_entities(name, [] if body is None else [("", body)])
-            return False
-        if name not in COLLECTIONS:
-            return True
-        pairs = _decode_pairs(section or _NULL)
-        distinct = dict(pairs or ())  # as upstream: a repeated key keeps its first position and its last value
-        if pairs is None or len(distinct) < len(pairs):
-            self._update_entities(name, list(distinct.items()))
-            self._odd_collections.add(name)
-            return True
-        self._update_entities(name, pairs)
-        was_odd = name in self._odd_collections
-        self._odd_collections.discard(name)
-        return was_odd
+        if items is not None and self._update_entities(name, items, _split_pair):
+            was_odd = name in self._odd_collections
+            self._odd_collections.discard(name)
+            return was_odd
+        # As upstream: a repeated key keeps its first position and its last value.
+        distinct = {_decode_pair(item)[0]: item for item in items or ()}
+        self._update_entities(name, list(distinct.values()), _split_pair)
+        self._odd_collections.add(name)
+        return True
 
     def _update_run(self) -> None:
         kept, whole = {}, {}
-        for name, section in self._sections.items():
+        for name, section in self.sections.items():
             if name in COLLECTIONS:
                 kept[name] = _EMPTY_LIST
                 whole[name] = section if name in self._odd_collections else _EMPTY_LIST
@@ -101,31 +120,44 @@ class SnapshotDiffer:
         """Store the nodes and edges, and return the rest."""
         definition = _decode_members(section or _NULL)
         for name, kind in DEFINITION_LISTS.items():
-            items = _decode_items((definition or {}).get(name, _NULL)) or []
-            # Edge ids are not known to be unique, so an edge goes by its position.
-            pairs = [(_decode_node(item).id if name == "nodes" else str(at), item) for at, item in enumerate(items)]
-            if len(dict(pairs)) < len(pairs):
+            items = decode_items((definition or {}).get(name, _NULL)) or []
+            if not self._update_entities(kind, items, _split_node if name == "nodes" else _split_edge):
                 raise BadRecord("two nodes of the definition have the same id")
-            self._update_entities(kind, pairs)
             if definition and items:
                 definition[name] = _EMPTY_LIST
         return section if definition is None else Raw(_encode(definition))
 
-    def _update_entities(self, kind: str, pairs: _Pairs) -> None:
-        before = self._entities.get(kind, [])
-        self._entities[kind] = pairs
-        may_have_lost_one = len(pairs) < len(before)
-        for position in compress(count(), map(ne, pairs, chain(before, repeat(None)))):
-            key, body = pairs[position]
-            self._emit(kind, key, position, kept_of(kind, body), body)
-            may_have_lost_one |= position < len(before) and before[position][0] != key
-        if may_have_lost_one:
-            for key in sorted(dict(before).keys() - dict(pairs).keys()):
-                self._run.changes.append(Change(self._seq, kind, key, None, None))
+    def _update_entities(self, kind: str, items: list[Raw], split: _Split) -> bool:
+        """Store the items that changed and those that went. If a key repeats, store nothing and return false."""
+        items_before, keys_before = self._entities.get(kind) or ([], [])
+        keys, bodies = keys_before[: len(items)], {}
+        for position in compress(count(), map(ne, items, items_before)):
+            keys[position], bodies[position] = split(items[position], position)
+        for position in range(len(keys), len(items)):
+            key, bodies[position] = split(items[position], position)
+            keys.append(key)
+        gone: list[str] = []
+        if keys != keys_before:
+            if len(distinct := set(keys)) < len(keys):
+                return False
+            gone = [] if distinct.issuperset(keys_before) else sorted(set(keys_before) - distinct)
+        self._entities[kind] = items, keys
+        for position, body in bodies.items():
+            self._emit(kind, keys[position], position, kept_of(kind, body), body)
+        for key in gone:
+            self._run.changes.append(Change(self._seq, kind, key, None, None))
+        return True
 
     def _emit(self, kind: str, key: str, position: int, kept: Raw | bytes, whole: Raw | bytes) -> None:
-        text = str(kept, "utf-8")
-        check_nesting(bytes(whole))
+        text = stored_text(whole)
+        if kept is not whole and (kept_text := str(kept, "utf-8")) != text:
+            self._run.content.append(Content(self._seq, kind, key, text))
+            text = kept_text
         self._run.changes.append(tuple.__new__(Change, (self._seq, kind, key, position, text)))  # a third the cost
-        if kept is not whole and (whole_text := str(whole, "utf-8")) != text:
-            self._run.content.append(Content(self._seq, kind, key, whole_text))
+
+
+def stored_text(value: Raw | bytes) -> str:
+    """JSON as it is stored. Raises `UnicodeDecodeError` or `TooDeep`."""
+    if len(value) > 2 * MOST_NESTING:
+        check_nesting(bytes(value))
+    return str(value, "utf-8")

@@ -10,13 +10,13 @@ from runlake.sources.inspect import batch_of_log
 from runlake.sources.inspect.containers import Opened, is_archive, open_log, sample_name
 from runlake.sources.inspect.events import utc_text
 from runlake.sources.inspect.samples import SampleReader, log_labels, run_id
-from runlake.sources.limits import MOST_RUNS, TooDeep, check_runs
+from runlake.sources.limits import TooDeep, check_runs
 from runlake.sources.loose_json import NotJson, WrongShape
 from runlake.sources.model import Change, Log, Piece, Refusal, Run
 
 PIECE_BYTES = 2 * 2**20  # packed
 
-_MOST_NAMED_ABSENT = 100_000
+_MOST_ABSENT = 100_000  # a gate has a row for each, and a few bytes of a log can plan millions
 
 
 def is_divisible(log: Log) -> bool:
@@ -73,11 +73,11 @@ def _absent(log: Opened) -> dict[str, object] | None:
     if spec.dataset.sample_ids is None:
         is_short = len(accounted_for) < results.total_samples if results else log.header.status != "success"
         least = results.total_samples - len(stopped) if results else len(log.samples) + 1
-        return {"least_runs": min(max(least, 0), MOST_RUNS)} if is_short else None
+        return _unnamed(log, least) if is_short else None
     epochs = spec.config.epochs or 1
     check_runs(planned := len(spec.dataset.sample_ids) * epochs)
-    if planned - len(accounted_for) > _MOST_NAMED_ABSENT:
-        return {"least_runs": planned - len(stopped)}
+    if planned - len(accounted_for) > _MOST_ABSENT:
+        return _unnamed(log, planned - len(stopped))
     cells = [
         {"source_run_id": run_id(log.header, sample_id, epoch), "case_id": str(sample_id), "seed": str(epoch)}
         for sample_id in spec.dataset.sample_ids
@@ -104,3 +104,7 @@ def _moment(run: Run, seq: int) -> list[tuple[str | None, str | None]]:
 
 def _is_whole(run: Run) -> bool:
     return run.integrity == "ok"
+
+
+def _unnamed(log: Opened, least_runs: int) -> dict[str, object]:
+    return {"least_runs": min(max(least_runs, 0), len(log.samples) + _MOST_ABSENT)}
