@@ -27,8 +27,9 @@ _ESCAPED_BYTES = re.compile(_ESCAPE_BYTES + rb"([0-9a-f]{4})")
 _ESCAPED_TEXT = re.compile(ESCAPE + "([0-9a-f]{4})")
 _INDEX_KEY = re.compile("0|[1-9][0-9]{0,9}")
 # From such a character's first byte to the end of its string, and the colon that makes the string a key.
-_KEY_FROM_U_E000 = [re.compile(lead + rb'(?:[^"\\]++|\\.)*+"(:?)') for lead in (b"\xee", b"\xef")]
-_DIGITS_TO_ZERO = bytes.maketrans(b"123456789,[", b"000000000::")
+_KEYS_FROM_U_E000 = {lead: re.compile(lead + rb'(?:[^"\\]++|\\.)*+"(:?)') for lead in (b"\xee", b"\xef")}
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789[-", b"000000000,,")
+_HUGE = b"0" * 16  # the shape of an integer that a double may not hold
 
 
 def escape(text: bytes) -> bytes:
@@ -104,11 +105,12 @@ def canonicalise(text: bytes | str) -> bytes:
     """The canonical form of escaped JSON text, by msgspec alone wherever that is exact."""
     value = _decode_respelling_floats(text)
     encoded = _encode_sorted(value)
-    shape = encoded.translate(_DIGITS_TO_ZERO, b"-")
-    may_hold_huge_integer = b":" + b"0" * 16 in shape or shape.startswith(b"0" * 16)
-    may_hold_index_key = b'"":' in encoded.translate(None, b"0123456789")
+    shape = encoded.translate(_DIGITS_TO_ZERO)
+    # Not after any colon, since one digest in 2,000 goes on from `sha256:` with as many digits.
+    may_hold_huge_integer = any(it.endswith((b'":', b",")) for it in shape.split(_HUGE)[:-1]) or shape.startswith(_HUGE)
+    may_hold_index_key = any(before.rstrip(b"0").endswith(b'"') for before in shape.split(b'0":')[:-1])
     # UTF-8 and UTF-16 order differ only from U+E000 up, where the escape lies too.
-    may_sort_otherwise = any(any(pattern.findall(encoded)) for pattern in _KEY_FROM_U_E000)
+    may_sort_otherwise = any(lead in encoded and any(key.findall(encoded)) for lead, key in _KEYS_FROM_U_E000.items())
     if may_hold_huge_integer or may_hold_index_key or may_sort_otherwise:
         return canonical(value)
     return _unescape(encoded)

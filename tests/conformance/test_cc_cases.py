@@ -1,4 +1,8 @@
-"""The 508 answers of `cc team graph`, through each way of reading a run."""
+"""The 508 answers of `cc team graph`, through each way of reading a run.
+
+A default lake is asked all of them. The other ways run the same SQL, so they are asked all that a default lake cannot
+answer in full, and of the rest one of each kind for each run. `SOAK=1` asks them all everywhere.
+"""
 
 import copy
 from functools import cache
@@ -8,6 +12,7 @@ import pytest
 from runlake.canonical import printed
 from support.commands import runlake
 from support.corpus import GRAPHRUN, json_lines, needs_corpus, upstream_checker
+from support.mutations import SOAK
 
 pytestmark = needs_corpus
 SHARES = 4  # so that parallel workers can divide the cases
@@ -23,6 +28,22 @@ def all_cases():
 @pytest.fixture(params=range(SHARES))
 def cases(request):
     return copy.deepcopy(all_cases()[request.param :: SHARES])
+
+
+@pytest.fixture(params=range(SHARES))
+def distinct_cases(request):
+    kinds = {}
+    for number, case in enumerate(all_cases()):
+        command, run, *flags = case["args"]
+        has_withheld_digest = command != "eval" and run in runs_with_human_tasks()
+        stands_alone = SOAK or case["exit"] == 1 or "--include-content" in flags or has_withheld_digest
+        kinds[number if stands_alone else (run, command, "--blocked-root" in flags)] = case
+    return copy.deepcopy(list(kinds.values())[request.param :: SHARES])
+
+
+@cache
+def runs_with_human_tasks():
+    return {case["args"][1] for case in all_cases() if (case["stdout"] or {}).get("humanTasks")}
 
 
 @pytest.fixture(scope="module")
@@ -51,12 +72,12 @@ def faults(cases, fault, *flags):
     return [item for item in found if item[1]]
 
 
-def test_from_the_store(cases, fault):
-    assert faults(cases, fault, "--state-dir", GRAPHRUN / "store") == []
+def test_from_the_store(distinct_cases, fault):
+    assert faults(distinct_cases, fault, "--state-dir", GRAPHRUN / "store") == []
 
 
-def test_from_a_lake_with_content(cases, fault, corpus_lake_with_content):
-    assert faults(cases, fault, "--lake", corpus_lake_with_content.path) == []
+def test_from_a_lake_with_content(distinct_cases, fault, corpus_lake_with_content):
+    assert faults(distinct_cases, fault, "--lake", corpus_lake_with_content.path) == []
 
 
 def test_from_a_default_lake(cases, fault, corpus_lake):

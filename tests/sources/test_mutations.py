@@ -1,7 +1,6 @@
 """Each reader is given damaged inputs beside a sound one. Each loads or is refused, and the lake answers."""
 
 import gzip
-import hashlib
 import json
 import sqlite3
 from contextlib import closing
@@ -13,7 +12,7 @@ import zstandard
 from support import evals, traces
 from support.corpus import GRAPHRUN
 from support.dsh import busy_session
-from support.logs import record, records_of, write_database
+from support.logs import record, sealed, unsealed, write_database
 from support.mutations import (
     ODD_VALUES,
     ROUNDS,
@@ -37,26 +36,11 @@ def as_lines(texts):
     return b"".join(text + b"\n" for text in texts)
 
 
-def unsealed(path):
-    """A log's records, with marks for their thread and for the hash before."""
-    marks = {"thread_id": ID.decode(), "prev_hash": "PREVIOUS"}
-    return [{key: value for key, value in it.items() if key != "hash"} | marks for it in records_of(path)]
-
-
-def sealed(texts):
-    """Lines whose hashes hold over their bytes, whatever those are."""
-    previous = b"null"
-    for text in texts:
-        linked = text.replace(b'"PREVIOUS"', previous)
-        previous = b'"sha256:%s"' % hashlib.sha256(linked).hexdigest().encode()
-        yield linked[:-1] + b',"hash":' + previous + b"}"
-
-
 def write_graph_runs(folder, rng):
     sound = record(folder, "sound", retries=1)
     # The corpus has what the recorder does not write: handoffs, people, loops and child runs.
     others = [path for path in sorted(GRAPHRUN.glob("store/*.jsonl")) if path.stat().st_size < 100_000]
-    originals = [unsealed(path) for path in [sound, *others]]
+    originals = [unsealed(path, ID.decode()) for path in [sound, *others]]
     threads = {}
     for number in range(COUNT):
         texts = [named(text, number) for text in mutated_json(rng.choice(originals), rng)]
@@ -122,7 +106,7 @@ def write_evals(folder, rng):
         else:
             path = folder / f"{number}.json"
             path.write_bytes(as_lines(mutated_json([header | {"samples": samples}], rng)))
-        if number % 4 == 0 and path.stat().st_size:
+        if number % 4 == 0:
             path.write_bytes(mutated_bytes(path.read_bytes(), rng))
     return "support.sound.1.1"
 
@@ -150,7 +134,7 @@ def write_tables(folder, rng):
         else:
             data = named(as_lines(mutated_json([rows] if suffix == ".json" else rows, rng)), number)
         data = gzip.compress(data, mtime=0) if suffix.endswith(".gz") else data
-        (folder / f"{number}{suffix}").write_bytes(mutated_bytes(data, rng) if data and number % 5 == 0 else data)
+        (folder / f"{number}{suffix}").write_bytes(mutated_bytes(data, rng) if number % 5 == 0 else data)
     return "sound"
 
 

@@ -80,6 +80,21 @@ def seal(path, records):
     return path
 
 
+def unsealed(path, thread):
+    """A log's records, with marks for their thread and for the hash before."""
+    marks = {"thread_id": thread, "prev_hash": "PREVIOUS"}
+    return [{key: value for key, value in it.items() if key != "hash"} | marks for it in records_of(path)]
+
+
+def sealed(texts):
+    """Lines whose hashes hold over their bytes, whatever those are."""
+    previous = b"null"
+    for text in texts:
+        linked = text.replace(b'"PREVIOUS"', previous)
+        previous = b'"sha256:%s"' % hashlib.sha256(linked).hexdigest().encode()
+        yield linked[:-1] + b',"hash":' + previous + b"}"
+
+
 def write_database(path, threads):
     """A SQLite store of these lines, by thread."""
     rows = ((thread, seq, line) for thread, lines in threads.items() for seq, line in enumerate(lines, 1))

@@ -39,6 +39,8 @@ def chance(*name):
 
 def mutated_bytes(data, rng):
     """The data with a bit flipped, a stretch lost, repeated or overwritten, something put in, or its end cut off."""
+    if not data:
+        return data
     start = rng.randrange(len(data))
     if rng.random() < 0.3:  # where formats keep their headers and directories
         start = rng.choice([start % 200, -1 - start % 200]) % len(data)

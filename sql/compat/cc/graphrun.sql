@@ -19,7 +19,18 @@ undone as (
 ),
 
 states as (
-    select run_id, id, body as state from cc.entities where kind = 'nodeStates'
+    select
+        run_id,
+        id,
+        json_extract(body, ['status', 'blockedRoot', 'acceptedAttemptId', 'attemptIds', 'iterationPath']) as state
+    from cc.entities
+    where kind = 'nodeStates'
+),
+
+defined as (
+    select run_id, id, position, json_extract(body, ['id', 'kind', 'writeSet', 'workspaceIsolation']) as field
+    from cc.entities
+    where kind = 'definitionNodes'
 )
 
 select
@@ -29,17 +40,15 @@ select
     cc.object(
         ['id', 'kind', 'status', 'blockedRoot', 'acceptedAttemptId', 'attemptIds', 'iterationPath', 'writeSet',
          'workspaceIsolation', 'compensationNodeId', 'compensationForNodeId'],
-        [body -> 'id', body -> 'kind', cc.or_else(state -> 'status', '"unknown"'),
-         cc.or_else(state -> 'blockedRoot', 'null'), cc.or_else(state -> 'acceptedAttemptId', 'null'),
-         cc.or_else(state -> 'attemptIds', '[]'), cc.or_else(state -> 'iterationPath', '[]'),
-         cc.or_else(body -> 'writeSet', '[]'), cc.or_else(body -> 'workspaceIsolation', 'null'),
-         coalesce(to_json(handler), 'null'), coalesce(to_json(undoes), 'null')]
-    ) as node
-from cc.entities
+        [field[1]::varchar, field[2]::varchar, cc.or_else(state[1], '"unknown"'), cc.or_else(state[2], 'null'),
+         cc.or_else(state[3], 'null'), cc.or_else(state[4], '[]'), cc.or_else(state[5], '[]'),
+         cc.or_else(field[3], '[]'), cc.or_else(field[4], 'null'),
+         coalesce(to_json(handler)::varchar, 'null'), coalesce(to_json(undoes)::varchar, 'null')]
+    )::json as node
+from defined
 left join states using (run_id, id)
 left join handlers using (run_id, id)
-left join undone using (run_id, id)
-where kind = 'definitionNodes';
+left join undone using (run_id, id);
 
 -- One row per item of each list in a projection.
 create view cc.items_of_graphrun as
@@ -93,7 +102,7 @@ union all
 select run_id, 'agents', position, cc.object(
     ['id', 'status', 'resident', 'capacity', 'assignments'],
     list_append(json_extract(body, ['id', 'status', 'resident', 'capacity']), to_json(coalesce(attempt_ids, [])))
-)::varchar
+)
 from cc.entities
 left join assignments using (run_id, id)
 where kind = 'agents'
@@ -109,7 +118,7 @@ select run_id, 'artifactEdges', row_number() over (order by position, place), cc
         when place = 0 then [body -> 'producerNodeId', body -> 'id', to_json('produced'), body -> 'digest']
         else [body -> 'id', consumer, to_json('consumed'), body -> 'digest']
     end
-)::varchar
+)
 from artifact_links
 union all
 select run_id, kind || '.whole', position, whole from sensitive
@@ -128,14 +137,14 @@ select run_id, 'messageEdges', position, cc.object(
     ['from', 'to', 'kind', 'messageId', 'causationId', 'correlationId', 'status'],
     [body -> 'fromAttemptId', to_json('agent:' || (body ->> 'toAgentId')), to_json('model_visible_message')]
         || json_extract(body, ['id', 'causationId', 'correlationId', 'status'])
-)::varchar
+)
 from cc.entities
 where kind = 'messages' and (body ->> 'status') in ('read', 'processed')
 union all
 select run_id, 'iterationAttempts', position, cc.object(
     ['id', 'nodeId', 'iterationPath', 'attempt', 'status'],
-    [field[1], field[2], cc.or_else(field[3], '[]'), cc.or_else(field[4], '1'), field[5]]
-)::varchar
+    [field[1]::varchar, field[2]::varchar, cc.or_else(field[3], '[]'), cc.or_else(field[4], '1'), field[5]::varchar]
+)
 from (
     select *, json_extract(body, ['id', 'nodeId', 'iterationPath', 'attempt', 'status']) as field
     from cc.entities
@@ -146,17 +155,18 @@ select run_id, 'subgraphEdges', position, cc.object(
     ['from', 'to', 'kind', 'revisionDigest', 'status'],
     [body -> 'nodeId', to_json('run:' || (body ->> 'childRunId')), to_json('subgraph_call'),
      body -> 'revisionDigest', body -> 'status']
-)::varchar
+)
 from collated
 where kind = 'subgraphRuns'
 union all
-select run_id, 'timeline', seq, json_object(
-    'seq', seq,
-    'timestamp', timestamp,
-    'type', cc.or_else(envelope -> '$.payload.type', to_json(type[7:])),
-    'hash', hash,
-    'details', cc.or_else(details, 'null')
-)::varchar
+select run_id, 'timeline', seq, concat(
+    '{"seq":', seq,
+    ',"timestamp":', coalesce(to_json(timestamp)::varchar, 'null'),
+    ',"type":', cc.or_else(envelope -> '$.payload.type', to_json(type[7:])),
+    ',"hash":"', hash,
+    '","details":', cc.or_else(details, 'null'),
+    '}'
+)
 from base.events
 where source = 'graphrun' and type like 'graph.%'
 union all

@@ -4,11 +4,13 @@ create schema if not exists cc;
 
 -- `value || fallback`.
 create macro cc.or_else(value, fallback) as
-case when value is null or value::varchar in ('null', 'false', '0', '""') then fallback::json else value::json end;
+if(value::varchar not in ('null', 'false', '0', '""'), value::varchar, fallback::varchar);
 
--- An object from names and JSON values. A missing value leaves its key out; a JSON null keeps it.
+-- An object from names and JSON texts. A missing value leaves its key out; a JSON null keeps it.
 create macro cc.object(names, members) as
-to_json(map_from_entries(list_filter(list_zip(names, members), lambda member: member[2] is not null)));
+concat('{', list_aggregate(list_transform(
+    members::varchar[], lambda member, place: '"' || names[place] || '":' || member
+), 'string_agg', ','), '}');
 
 -- An object without one member, and with another's value repeated last under a new name.
 create macro cc.redacted(entity, hidden, reference, digest) as

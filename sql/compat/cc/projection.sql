@@ -54,12 +54,12 @@ select
                     'originSurface', 'authoritySource', 'authorityMode', 'authorityGeneration', 'writerId',
                     'projectionVersion'
                 ]),
-                lambda field: cc.or_else(field, 'null')
+                lambda field: cc.or_else(field, 'null')::json
             )
             || [part['definition'] -> 'id']
             || json_extract(part['run'], ['graphRevision', 'revisionDigest', 'phase', 'status'])
-            || [cc.or_else(part['compensation'], 'null')]
-        )::varchar, -1),
+            || [cc.or_else(part['compensation'], 'null')::json]
+        ), -1),
         ',"agentTree":', cc.listed(part, 'agents'),
         ',"taskGraph":{"nodes":', cc.listed(part, 'nodes'), ',"edges":', cc.listed(part, 'edges'),
         '},"artifactGraph":{"artifacts":', cc.listed(part, 'artifacts'), ',"edges":', cc.listed(part, 'artifactEdges'),
