@@ -6,10 +6,39 @@ coalesce(labels['suite'], 'default');
 create macro internal.batch_of(labels, started_at) as
 coalesce(labels['batch'], labels['commit_sha'], strftime(started_at, '%Y-%m-%d'));
 
+-- One row per run: its suite and batch. Choosing runs in a large lake needs no more, and this is far cheaper than `runs`.
+create view internal.memberships as
+with given as (
+    select
+        run_id,
+        {
+            'suite': max(value) filter (where key = 'suite'),
+            'batch': max(value) filter (where key = 'batch'),
+            'commit_sha': max(value) filter (where key = 'commit_sha')
+        } as labels
+    from raw.labels
+    semi join base.runs using (run_id)
+    where key in ('suite', 'batch', 'commit_sha')
+    group by run_id
+)
+
+select
+    run_id,
+    internal.suite_of(labels) as suite,
+    internal.batch_of(labels, coalesce(started_at, loaded_at)) as batch,
+    started_at,
+    loaded_at,
+    load_order
+from base.runs
+left join given using (run_id);
+
 -- One row per run.
 create view runs as
 with given as (
-    select run_id, map_from_entries(list_sort(list((key, value)))) as labels from raw.labels group by run_id
+    select run_id, map_from_entries(list_sort(list((key, value)))) as labels
+    from raw.labels
+    semi join base.runs using (run_id)
+    group by run_id
 )
 
 select
@@ -21,8 +50,8 @@ select
     facts.ended_at,
     facts.finished,
     internal.suite_of(labels) as suite,  -- The set of cases that it belongs to; by default `default`.
-    coalesce(
-        internal.batch_of(labels, stored.started_at), strftime(stored.loaded_at, '%Y-%m-%d')
+    internal.batch_of(
+        labels, coalesce(stored.started_at, stored.loaded_at)
     ) as batch,  -- The execution of that suite; by default its `commit_sha`, else the UTC date on which it started.
     coalesce(labels['case_id'], facts.default_case, stored.source_run_id) as case_id,  -- The task that it tried.
     labels['seed'] as seed,  -- Which try of that case it is.

@@ -80,9 +80,9 @@ left join over_cases using (suite, batch);
 -- One row per batch, also if all its logs were refused, with its place in time.
 create view internal.batch_order as
 with members as (
-    select suite, batch, runs.started_at, runs.loaded_at, load_order, false as refused
-    from runs
-    join base.runs as stored using (run_id)
+    select suite, batch, started_at, loaded_at, load_order, false as refused
+    from internal.memberships
+    join raw.run_metrics using (run_id)
     where role = 'root'
     union all
     select suite, batch, started_at, loaded_at, 0, true from rejects where batch is not null

@@ -26,6 +26,7 @@ class Choice(NamedTuple):
 
 def choose(session: Scoped, settings: Settings, *, may_be_empty: bool = False) -> Choice:
     """With `may_be_empty`, a suite or batch that the lake lacks is a night that wrote nothing, not a typing error."""
+    session.tabulate("internal.memberships")
     known = session.rows("from internal.batch_order order by place")
     if known and not may_be_empty:
         session.check_labels(settings.suite, settings.batch)
@@ -60,7 +61,9 @@ def why_no_baseline(settings: Settings, choice: Choice) -> str:
 def narrow_to_batches(session: Scoped, suite: str | None, batches: Iterable[str | None]) -> None:
     """The batches' runs, and the runs below them whatever their own labels say."""
     query = """
-        with chosen as (select run_id from runs where suite = ? and list_contains(?::varchar[], batch))
+        with chosen as (
+            select run_id from internal.memberships where suite = ? and list_contains(?::varchar[], batch)
+        )
         from chosen union select descendant_id from internal.descendants semi join chosen using (run_id)
     """
     session.narrow([Cut(run_id) for run_id in session.column(query, [suite, list(batches)])])

@@ -31,8 +31,8 @@ class Commit:
         transaction.forget_runs(self._done.retired)
         transaction.files += self._done.files
 
-        stored = self._stored_runs(transaction)
         unchanged_ids = {run_id for log in self._found.unchanged for run_id in log.run_ids}
+        stored = self._stored_runs(transaction, unchanged_ids)
         unchanged = [run for run in stored if run.run_id in unchanged_ids]
         rejects = self._refuse(transaction, stored)
         histories = {stored[run]: run.run_id for run in unchanged} | {
@@ -57,13 +57,18 @@ class Commit:
         if _wherever_stored(now) != _wherever_stored(self._done.stored_before):
             raise Overtaken
 
-    def _stored_runs(self, transaction: Transaction) -> dict[Named, str]:
-        """Stored runs, oldest first, with their first hashes; none if no label rule or reject could concern them."""
+    def _stored_runs(self, transaction: Transaction, unchanged_ids: set[str]) -> dict[Named, str]:
+        """The stored runs that a label rule or a reject could concern, oldest first, with their first hashes."""
         refusals = any(reading.refusal for reading in self._done.readings) or transaction.snapshot.of("rejects")
-        if not transaction.snapshot.of("runs") or not (refusals or self._rules.names_runs):
+        any_run = bool(refusals or self._rules.file)
+        if not transaction.snapshot.of("runs") or not (any_run or (self._rules.names_runs and unchanged_ids)):
             return {}
-        query = "select run_id, source_run_id, path, first_hash from raw.runs order by started_at, loaded_at, run_id"
-        return {Named(*row[:3]): row[3] for row in transaction.session.execute(query).fetchall()}
+        query = """
+            select run_id, source_run_id, path, first_hash from raw.runs
+            where ? or run_id in (select unnest(?::varchar[])) order by started_at, loaded_at, run_id
+        """
+        rows = transaction.session.execute(query, [any_run, [] if any_run else list(unchanged_ids)]).fetchall()
+        return {Named(*row[:3]): row[3] for row in rows}
 
     def _refuse(self, transaction: Transaction, stored: dict[Named, str]) -> Rejects:
         rejects = Rejects(transaction)

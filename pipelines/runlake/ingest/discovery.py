@@ -100,6 +100,11 @@ def discover(
     return found
 
 
+def stored_path(place: Root) -> str:
+    # Not `resolve`, which would hide the names of links, and labels may come from those.
+    return os.path.abspath(place) if isinstance(place, Path) else place  # noqa: PTH100
+
+
 def _local(places: Iterable[Root]) -> list[Path]:
     return [place for place in places if isinstance(place, Path)]
 
@@ -110,8 +115,7 @@ def why_unreadable(error: Exception) -> str:
 
 def _files(paths: Iterable[Path], ignored: Iterable[Path]) -> Iterator[tuple[str, os.stat_result]]:
     """Each regular file once, in a fixed order, through links but never round in a circle."""
-    # Not `resolve`, which would hide the names of links, and labels may come from those.
-    pending = [os.path.abspath(path) for path in paths]  # noqa: PTH100
+    pending = [stored_path(path) for path in paths]
     visited = {(status.st_dev, status.st_ino) for status in (path.stat() for path in ignored if path.exists())}
     pending.reverse()
     while pending:

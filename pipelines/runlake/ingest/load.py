@@ -1,5 +1,6 @@
 """A load from start to end: find the logs that changed, read them, and commit all that came of it at once."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -9,7 +10,7 @@ import msgspec
 
 from runlake.errors import RunlakeError
 from runlake.ingest.commit import Commit
-from runlake.ingest.discovery import NothingToLoad, ReadLog, discover
+from runlake.ingest.discovery import NothingToLoad, ReadLog, discover, stored_path
 from runlake.ingest.labels import LabelRules
 from runlake.ingest.pool import Progress, run_tasks, workers_for
 from runlake.ingest.summary import Loaded, hints_about
@@ -44,7 +45,7 @@ def load(
 
     def attempt(aside: Aside) -> Loaded:
         task = Task(aside.snapshot, [], dict(fields), with_content, loaded_at)
-        found = discover(paths, _reusable_readings(task), ignored, fields, cache(partial(_checks, task, key)))
+        found = discover(paths, _reusable_readings(task, paths), ignored, fields, cache(partial(_checks, task, key)))
         done = _read(msgspec.structs.replace(task, logs=found.changed), rules, aside, scheduler, progress)
         done.readings += [Reading(log, refusal=Refusal(reason)) for log, reason in found.unreadable]
         no_tables = [it for it in done.readings if it.log.source == score_table.NAME and not (it.runs or it.refusal)]
@@ -78,18 +79,20 @@ def _checks(task: Task, key: bytes | None) -> Checks:
     return Checks(key, frozenset(signed), with_content=task.with_content or has_content)
 
 
-def _reusable_readings(task: Task) -> dict[tuple[str, str], ReadLog]:
+def _reusable_readings(task: Task, paths: Sequence[Root]) -> dict[tuple[str, str], ReadLog]:
     """What was read before serves again, unless this load asks for content or for other fields."""
     if not task.snapshot.of("logs"):
         return {}
     query = """
         select * exclude (run_id), coalesce(list(run_id) filter (where run_id is not null), [])
         from raw.logs
-        where $1 in (options, '{}') and (with_content or not $2) and (outcome <> 'refused' or options = $1)
+        where starts_with(path, $3) and $1 in (options, '{}')
+            and (with_content or not $2) and (outcome <> 'refused' or options = $1)
         group by all
     """
+    above_all = os.path.commonprefix([stored_path(path) for path in paths])
     with Scoped(task.snapshot) as session:
-        rows = session.execute(query, [task.options, task.with_content]).fetchall()
+        rows = session.execute(query, [task.options, task.with_content, above_all]).fetchall()
     return {(log.path, log.member): log for log in map(ReadLog._make, rows)}
 
 

@@ -16,6 +16,8 @@ from runlake.lake.session import Row, Session, read_parquet
 from runlake.notices import notice
 
 LAST_SEQ = 2**63 - 1
+_LOOKUP_TABLES = ("raw.runs", "raw.run_metrics", "raw.labels", "raw.scores")
+_MOST_COPIED_ROWS = 20_000
 _SEQUENCED_TABLES = ("events", "changes", "content")
 
 
@@ -56,6 +58,11 @@ class Scoped(Session):
         if not content:
             self.withhold_content()
 
+    def is_worth_a_table(self, name: str, query: str) -> bool:
+        """Reading a few columns of a large stored table twice costs less than copying all of them once."""
+        stored = self._files(name.removeprefix("raw."), None) if name in _LOOKUP_TABLES else []
+        return super().is_worth_a_table(name, query) and sum(file.rows for file in stored) <= _MOST_COPIED_ROWS
+
     def withhold_content(self) -> None:
         """No view that is created from now on can read content."""
         self._content = False
@@ -86,7 +93,7 @@ class Scoped(Session):
         run_ids = [self.find_run(name)["run_id"] for name in runs]
         if suite is not None or batch is not None:
             self.check_labels(suite, batch)
-            matching = "select run_id from runs where suite = coalesce(?, suite) and batch = coalesce(?, batch)"
+            matching = "from internal.memberships where suite = coalesce(?, suite) and batch = coalesce(?, batch)"
             labelled = self.column(matching, [suite, batch])
             run_ids = sorted(set(labelled).intersection(run_ids)) if runs else labelled
         self.narrow([Cut(run_id) for run_id in dict.fromkeys(run_ids)])
@@ -94,7 +101,8 @@ class Scoped(Session):
 
     def check_labels(self, suite: str | None, batch: str | None) -> None:
         """Refuse a suite or batch that the lake does not have."""
-        known = self.rows("select suite, batch from runs union select suite, batch from rejects")
+        self.tabulate("internal.memberships")  # whoever asks this goes on to choose runs
+        known = self.rows("select suite, batch from internal.memberships union select suite, batch from rejects")
         for label, value in ("suite", suite), ("batch", batch):
             values = {row[label] for row in known} - {None}
             if value is not None and value not in values:

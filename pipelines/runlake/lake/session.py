@@ -155,6 +155,9 @@ class Session:
             if name not in self._created:
                 self._create_one(name, queries[name], as_table=tabulate and readers[name] > 1)
 
+    def is_worth_a_table(self, name: str, query: str) -> bool:
+        return not query.startswith("select * from raw.")  # one that merely renames another gains nothing
+
     def _create_one(self, name: str, query: str, *, as_table: bool) -> None:
         schema = name.rpartition(".")[0]
         if schema not in self._schemas:
@@ -162,8 +165,7 @@ class Session:
             self._schemas.add(schema)
         kind = "view" if name in self._bindings else library.definitions()[name].kind
         if kind == "view":
-            # A table that merely renames another gains nothing.
-            kind = "table" if as_table and not query.startswith("select * from raw.") else "view"
+            kind = "table" if as_table and self.is_worth_a_table(name, query) else "view"
             # Binding a view binds all below it, so doing that as each is created would cost the square of their depth.
             query = ("as " if kind == "table" else "with (defer_binding) as ") + query
         self.connection.execute(f"create {kind} {name} {query}")

@@ -53,6 +53,7 @@ def release_report(gate: Gate, snapshot: Snapshot | None) -> bytes:
 
 def _tables(gate: Gate, session: Scoped, baseline: str | None) -> dict[str, Table] | None:
     suite, batch = gate.suite, gate.batch
+    session.tabulate("internal.memberships")
     history = session.column("select batch from internal.batch_order where suite = ? order by place", [suite])
     if batch not in history:
         return None
