@@ -90,7 +90,7 @@ def _reusable_readings(task: Task, paths: Sequence[Root]) -> dict[tuple[str, str
             and (with_content or not $2) and (outcome <> 'refused' or options = $1)
         group by all
     """
-    above_all = os.path.commonprefix([stored_path(path) for path in paths])
+    above_all = os.path.commonprefix([stored_path(path) for path in paths])  # noqa: RUF071 (it only narrows)
     with Scoped(task.snapshot) as session:
         rows = session.execute(query, [task.options, task.with_content, above_all]).fetchall()
     return {(log.path, log.member): log for log in map(ReadLog._make, rows)}
