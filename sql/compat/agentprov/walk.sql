@@ -39,7 +39,8 @@ select * from reached;
 -- One row per edge of the first `most` that a walk meets, in that order. `walked` is a table of what `walk` gave.
 create macro agentprov.walk_edges(walked, levels, most, by_type) as table
 with expanded as (
-    select * from query_table(walked) where level < levels
+    -- A walk that was cut short had met enough edges before its last level.
+    select * from query_table(walked) qualify level < if(count(*) over () > most, max(level) over (), levels)
 ),
 
 met as (
