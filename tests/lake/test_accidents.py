@@ -77,7 +77,7 @@ def test_a_full_disk(prepared, name, tmp_path):
         result = victim("disk", room, lake, trial.command)
         assert result.returncode == 1
         assert result.stderr.startswith("error: ")
-        assert "disk" in result.stderr
+        assert "Make room on the disk" in result.stderr
         trial.check_recovery(lake)
 
 

@@ -39,6 +39,11 @@ class Verified(msgspec.Struct):
     def __bool__(self) -> bool:
         return self.status == "ok"
 
+    def __str__(self) -> str:
+        if self:
+            return f"OK: {counted(self.runs, 'run')} in {counted(self.files, 'file')}, at commit {self.commit}."
+        return f"{self.status.upper()}: {counted(self.problem_count, 'problem')}. {self.problems[0].reason}"
+
     def add(self, problem: Problem) -> "Verified":
         """Damage stands, whatever else could not be checked."""
         self.status = "unavailable" if problem.check == "access" and self.status != "failed" else "failed"

@@ -1,5 +1,6 @@
 """The command line: it parses, calls the API and prints."""
 
+import errno
 import gc
 import logging
 import os
@@ -61,11 +62,14 @@ def run(arguments: Sequence[str]) -> int:
         # Typer would exit 2, which CI reads as a failed gate.
         context = getattr(error, "ctx", None)
         hint = f" See: {context.command_path} --help" if context else ""
-        _say(f"error: {error.format_message()}{hint}" if arguments else error.format_message())
+        message = error.format_message()
+        _say(f"error: {message}{'' if message.endswith(('.', '?')) else '.'}{hint}" if arguments else message)
     except RunlakeError as error:
         _say(f"error: {error}")
     except OSError as error:
-        _say(f"error: {error.filename or 'a file'}: {error.strerror}. Check the path, its permissions and the disk.")
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        step = "Make room on the disk, and run this again" if is_full else "Check the path and its permissions"
+        _say(f"error: {error.filename or 'a file'}: {error.strerror or error}. {step}.")
     except UnicodeError:
         _say("error: an argument or a file name is not valid UTF-8. Retype or rename it.")
     except Exception as error:
@@ -73,7 +77,7 @@ def run(arguments: Sequence[str]) -> int:
 
         if not isinstance(error, duckdb.IOException | duckdb.OutOfMemoryException):
             raise
-        _say(f"error: {error}")
+        _say(f"error: {error}\nCheck the disk and the memory, or narrow the command with --suite or --batch.")
     finally:
         LOGGER.removeHandler(handler)
     return 1

@@ -61,6 +61,7 @@ def verify(
         found = open_lake(lake, at=at).verify(deep=deep, progress=progress)
     with output() as out:
         out.write(indented(found))
+    notice(str(found))
     exit_with(_VERDICT_OF[found.status])
 
 

@@ -87,7 +87,7 @@ def explained_errors() -> Iterator[None]:
         if missing := _MISSING_TABLE.search(str(error)):
             hint = suggestion(missing[1], public_names())
             raise RunlakeError(f'There is no view "{missing[1]}".{hint} List them with: runlake schema') from None
-        raise RunlakeError(str(error)) from None
+        raise RunlakeError(f"{error}\nMend the query. To see a view's columns, run: runlake schema VIEW") from None
 
 
 def create_with_comments(session: Session, names: list[str]) -> None:

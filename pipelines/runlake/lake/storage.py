@@ -136,7 +136,12 @@ def link_for_good(draft: Path, target: Path) -> None:
 def _make_folder(folder: Path) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
+        try:
+            folder.mkdir(exist_ok=True)
+        except FileExistsError:  # which callers would take for another writer's commit
+            raise RunlakeError(
+                f"{folder} is a file, where the lake needs a folder. Name another with --lake."
+            ) from None
         _flush_to_disk(folder.parent)
 
 
