@@ -15,6 +15,8 @@ ANSWERS = [
     ("verify", *RUN),
     ("explain", "--tool-call", "tool-a56d9ab60006"),
     ("explain", "--event", "evt-d0c6eb35bd97"),
+    ("explain", *RUN, "--file", "src/f1.py"),
+    ("blame", *RUN, "--file", "src/f1.py"),
     ("objects", *RUN),
     ("trajectories", *RUN),
     ("log", *RUN),
@@ -32,9 +34,9 @@ def measure(folder):
         return run(runlake("ingest", bundle, "--lake", lake))
 
     timed = in_turn(start=lambda: run(START), ingest=cold)
-    show_seconds("Evidence bundle: `ingest`", timed["ingest"], timed["start"], at_most=4.5)
+    show_seconds("Evidence bundle: `ingest`", timed["ingest"], timed["start"], at_most=3)
     peak_mb = timed["ingest"].peak_mb
-    show("The same, memory", f"{peak_mb:.0f} MB", "", "", "1,000 MB", met=peak_mb <= 1000)
+    show("The same, memory", f"{peak_mb:.0f} MB", "", "", "700 MB", met=peak_mb <= 700)
     for arguments in ANSWERS:
         command = runlake("graph", *arguments, "--json", "--lake", lake)
         timed = in_turn(start=lambda: run(START), work=lambda command=command: run(command))

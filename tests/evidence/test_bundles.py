@@ -11,7 +11,7 @@ import pytest
 import zstandard
 
 from support.bundles import BUNDLES, KEY, edited, event, sample, write_bundle
-from support.corpus import needs_corpus
+from support.corpus import json_lines, needs_corpus
 
 
 def copy_with_envelope(name, folder):
@@ -49,9 +49,13 @@ def test_without_the_key_a_changed_object_is_refused(lake):
 )
 def test_without_the_key_edited_rows_load_and_fail_verify(lake, name, kinds):
     lake("ingest", sample(name))
-    answer = lake("graph", "verify", "--run", "run-supplychain", "--json", expect=1).json
+    arguments = ["graph", "verify", "--run", "run-supplychain", "--json"]
+    answer = lake(*arguments, expect=1).json
     assert (answer["status"], answer["runlake"]["signature"]) == ("failed", "not_checked")
     assert kinds <= kinds_of(answer)
+    cases = json_lines(BUNDLES / "cases.jsonl.gz")
+    (case,) = (it for it in cases if it["bundle"] == sample(name).name and it["args"] == arguments)
+    assert answer["issues"] == json.loads(case["stdout"])["issues"]
 
 
 @needs_corpus
