@@ -22,29 +22,36 @@ with recursive durations as materialized (
 ),
 
 links as materialized (
-    select edges.run_id, from_node_id, to_node_id, child.duration_ms, child.node_count
+    select edges.run_id, from_node_id, to_node_id, child.duration_ms
     from declared.edges
     join durations as child on edges.run_id = child.run_id and to_node_id = child.node_id
     semi join durations as parent on edges.run_id = parent.run_id and from_node_id = parent.node_id
 ),
 
--- A node passes its total on whenever that rises. No path is longer than the graph, which stops a cycle.
-totals (run_id, node_id, total_ms, hops) using key (run_id, node_id) as (
-    select run_id, node_id, duration_ms, 1
+parent_counts as (
+    select run_id, to_node_id as node_id, count(*) as parents from links group by all
+),
+
+-- A node passes its total on once, when it has heard from all its parents. One on a cycle never has.
+totals (run_id, node_id, total_ms, awaited) using key (run_id, node_id) as (
+    select run_id, node_id, duration_ms, coalesce(parents, 0)
     from durations
-    anti join links on durations.run_id = links.run_id and node_id = to_node_id
+    left join parent_counts using (run_id, node_id)
     union all
-    select links.run_id, to_node_id, max(totals.total_ms + links.duration_ms), max(totals.hops) + 1
-    from totals
-    join links on totals.run_id = links.run_id and totals.node_id = from_node_id and totals.hops < node_count
-    left join recurring.totals as known on links.run_id = known.run_id and to_node_id = known.node_id
-    group by links.run_id, to_node_id
-    having max(totals.total_ms + links.duration_ms) > coalesce(max(known.total_ms), -1)
+    select run_id, node_id, greatest(known.total_ms, heard.total_ms), awaited - parents
+    from (
+        select links.run_id, to_node_id as node_id, max(total_ms + duration_ms) as total_ms, count(*) as parents
+        from totals
+        join links on totals.run_id = links.run_id and node_id = from_node_id
+        where awaited = 0
+        group by links.run_id, to_node_id
+    ) as heard
+    join recurring.totals as known using (run_id, node_id)
 )
 
-select run_id, node_id, position, duration_ms, coalesce(total_ms, duration_ms) as total_ms, node_count
+select run_id, node_id, position, duration_ms, total_ms, node_count
 from durations
-left join totals using (run_id, node_id)
+join totals using (run_id, node_id)
 union all
 select run_id, arg_max(node_id, stage), 0, arg_max(longest_ms, stage), sum(longest_ms)::bigint, 1
 from internal.stages

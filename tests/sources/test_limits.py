@@ -27,7 +27,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 from runlake.cli import main
 main()
 """
-LONG, LARGE, DEEP, MANY = "limit of 256 MiB", "limit of 1 GiB", "limit of 256 levels", "limit of 10,000,000 runs"
+LONG, LARGE, DEEP, MANY = "limit of 256 MiB", "limit of 1 GiB", "limit of 256 levels", "limit of 2,000,000 runs"
 NESTED = b"[" * 100_000 + b"]" * 100_000
 SIXTEEN_MIB = (b" " * 1023 + b"\n") * 2**14
 

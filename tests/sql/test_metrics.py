@@ -78,6 +78,22 @@ def test_cycles_in_edges_and_parent_links_end(lake, store):
     assert lake("inspect", "a").json["criticalPath"]["nodeIds"]
 
 
+def test_a_node_waits_for_the_longest_chain_before_it(lake, store):
+    """`last` hears from `plan` at once, and from the chain through `build` two steps later."""
+
+    def extend(records):
+        state = states(records)[-1]
+        node, (_, attempt) = state["definition"]["nodes"][0], state["attempts"][0]
+        for name, parents in ("last", ["plan", "plan", "middle"]), ("middle", ["build"]):
+            state["definition"]["nodes"].append(node | {"id": name, "dependsOn": parents})
+            state["attempts"].append([name, attempt | {"id": name, "nodeId": name}])
+
+    edit(record(store, "a"), extend)
+    lake("ingest", store)
+    path = lake("inspect", "a").json["criticalPath"]
+    assert (path["nodeIds"], path["durationMs"]) == (["plan", "build", "middle", "last"], 1300)
+
+
 def test_repeated_keys_keep_their_first_place_and_last_value(lake, store):
     def repeat(records):
         agents = states(records)[-1]["agents"]

@@ -26,7 +26,7 @@ from runlake.sources.delimited import BadTable
 from runlake.sources.model import Event, Log, Refusal, Run
 from runlake.sources.score_table import ScoreRow
 
-_MOST_RUNS_IN_PART = 200_000
+_MOST_RUNS_IN_PART = 50_000
 
 
 def _hash(*parts: object) -> str:

@@ -18,7 +18,7 @@ from runlake.errors import RunlakeError
 MOST_LINE_BYTES = 2**28
 MOST_DECOMPRESSED_BYTES = 2**30  # of a file that is read whole, or one member of an archive
 MOST_NESTING = 256  # arrays and objects inside one another
-MOST_RUNS = 10_000_000  # rows of one table, or samples that one log plans
+MOST_RUNS = 2_000_000  # rows of one table, or samples that one log plans
 
 _PIECE_BYTES = 2**20
 _MOST_UNMEASURED_BYTES = 32 * _PIECE_BYTES

@@ -24,16 +24,16 @@ paths as (
     select run_id, list(node_id order by steps_left) as node_ids from walk group by run_id
 )
 
-select
-    run_id,
-    to_json({
-        'nodeIds': any_value(node_ids),
-        'durationMs': max(total_ms),
-        'nodeDurations': map_from_entries(list((node_id, duration_ms) order by position))
-    }) as critical_path
-from totals
+select run_id, to_json({'nodeIds': node_ids, 'durationMs': longest_ms, 'nodeDurations': durations}) as critical_path
+from (
+    select
+        run_id,
+        max(total_ms) as longest_ms,
+        map_from_entries(list((node_id, duration_ms) order by position)) as durations
+    from totals
+    group by run_id
+)
 join paths using (run_id)
-group by run_id
 union all
 -- A run that works in stages has every stage on its path.
 select
