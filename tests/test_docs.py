@@ -1,12 +1,16 @@
 """The docs cannot drift: generated pages are current, links lead somewhere, and examples run."""
 
+import os
 import re
 import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
 from runlake.nightly.config import read_config
+from runlake.record.tasks.results import read_result
 from support.commands import runlake
 from support.corpus import ROOT
 from support.reference import PAGES
@@ -54,9 +58,39 @@ def test_the_python_examples_run():
     assert scope["gate"].verdict == "pass"
 
 
+def test_a_plain_agent_gets_to_a_gated_report_in_under_30_lines(tmp_path, lake, monkeypatch):
+    files = {
+        "agent.py": blocks("docs/recording.md", "python")[0],
+        "runlake.toml": blocks("docs/recording.md", "toml")[0],
+    }
+    assert "".join(files.values()).count("\n") < 30
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    runlake("nightly", expect=0)
+    assert 'data-verdict="pass"' in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert lake.rows("select count(distinct seed) as seeds, sum(tokens) as tokens from trials") == [
+        {"seeds": 3, "tokens": 720}
+    ]
+
+
+def test_the_recording_examples_run(tmp_path):
+    exec(blocks("docs/recording.md", "python")[1], {})
+    tasks, result = blocks("docs/recording.md", "json")
+    for name, text in ("tasks.json", tasks), ("result.json", result):
+        (tmp_path / name).write_text(text)
+    for line in blocks("docs/recording.md", "console")[0].splitlines():
+        runlake(*shlex.split(line)[1:], expect=0)
+    assert (tmp_path / "published.txt").read_text() == "built\n"
+    assert read_result(tmp_path / "result.json").usage.tokens == 1200
+    runlake("audit", "--state-dir", "logs", expect=0)
+
+
 def test_the_example_configuration_is_valid(tmp_path):
     (tmp_path / "runlake.toml").write_text(blocks("docs/nightly.md", "toml")[0])
     assert read_config(tmp_path / "runlake.toml").settings().waivers
+    (tmp_path / "runlake.toml").write_text(blocks("docs/nightly.md", "toml")[1])
+    assert read_config(tmp_path / "runlake.toml").run.parallel == 4
 
 
 def test_the_example_expectations_run(demo, tmp_path):

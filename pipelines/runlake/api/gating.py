@@ -1,6 +1,8 @@
 """The calls that judge a batch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -11,6 +13,7 @@ from runlake.lake.scopes import Scoped
 from runlake.notices import notice
 
 if TYPE_CHECKING:
+    from runlake.gates.evidence import Arm
     from runlake.gates.model import Expectation, Gate
     from runlake.gates.settings import Settings
     from runlake.gates.thresholds import ThresholdsInput
@@ -36,26 +39,16 @@ class GateOptions(TypedDict, total=False):
 class Gating(LakeBase):
     def gate(self, **options: Unpack[GateOptions]) -> "Gate":
         """Judge a batch, by default the newest."""
-        from runlake.gates.evidence import choose
-        from runlake.gates.gate import judge, open_arms
-
-        settings = self._settings(options)
-        with Scoped(self.snapshot()) as session:
-            choice = choose(session, settings)
-            return judge(session, settings, choice, open_arms(session, settings, choice))
+        with self._judging(options) as (judge, _, _, _):
+            return judge()
 
     def suite_report(self, **options: Unpack[GateOptions]) -> "tuple[dict[str, Any], Gate]":
         """Upstream's suite report for a batch with controls, and our own verdict on that batch."""
-        from runlake.gates.evidence import choose
-        from runlake.gates.gate import judge, open_arms
         from runlake.gates.suite import pairing_checks, suite_report
 
-        settings = self._settings(options)
-        with Scoped(self.snapshot()) as session:
-            choice = choose(session, settings)
-            arms = open_arms(session, settings, choice)
-            gate = judge(session, settings, choice, arms, given_checks=pairing_checks(arms[0]), upstream_suite=True)
-            return suite_report(arms[0], choice.suite, settings, gate.checks), gate
+        with self._judging(options) as (judge, batch, suite, settings):
+            gate = judge(given_checks=pairing_checks(batch), upstream_suite=True)
+            return suite_report(batch, suite, settings, gate.checks), gate
 
     def report(
         self, output: PathLike, *, gate: "Gate | PathLike | None" = None, **options: Unpack[GateOptions]
@@ -95,7 +88,7 @@ class Gating(LakeBase):
         progress: "Progress" = lambda read, total: None,
         **options: Unpack[GateOptions],
     ) -> "Gate":
-        """Ingest, validate, gate and write the outputs, as runlake.toml describes."""
+        """Run the suite, ingest, validate, gate and write the outputs, as far as runlake.toml describes."""
         from runlake.nightly.pipeline import clear_outputs, run_night, write_attestation
 
         if not self.config_file:
@@ -103,10 +96,23 @@ class Gating(LakeBase):
         self._use_project()
         clear_outputs(self.config)
         with self._changing():
-            gate = run_night(self.path, self.config, self.config.settings(**options), label or {}, progress)
+            settings = self.config.settings(**options)
+            gate = run_night(self.path, self.config, self.config_file.parent, settings, label or {}, progress)
         if sign:
             write_attestation(self.config, gate, Path(sign))
         return gate
+
+    @contextmanager
+    def _judging(self, options: GateOptions) -> "Iterator[tuple[Callable[..., Gate], Arm, str | None, Settings]]":
+        """The judge of the batch that the options choose; that batch, its suite and the settings."""
+        from runlake.gates.evidence import choose
+        from runlake.gates.gate import judge, open_arms
+
+        settings = self._settings(options)
+        with Scoped(self.snapshot()) as session:
+            choice = choose(session, settings)
+            arms = open_arms(session, settings, choice)
+            yield partial(judge, session, settings, choice, arms), arms[0], choice.suite, settings
 
     def _settings(self, options: GateOptions) -> "Settings":
         from runlake.nightly.config import Config

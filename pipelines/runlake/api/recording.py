@@ -43,9 +43,10 @@ class Recording:
 
         from runlake.record.tasks import recovery
         from runlake.record.tasks.file import name_for, read_tasks
+        from runlake.record.tasks.options import Options
         from runlake.record.tasks.outcome import Outcome
         from runlake.record.tasks.processes import stop_requests
-        from runlake.record.tasks.runner import Options, Runner
+        from runlake.record.tasks.runner import Runner
         from runlake.sources.graphrun.stores import file_name
 
         options = Options(

@@ -1,7 +1,9 @@
 """Commands that judge a batch."""
 
 import re
+from contextlib import ExitStack
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -168,7 +170,7 @@ def validate(
 @app.command()
 def nightly(
     context: typer.Context,
-    config: Annotated[str | None, typer.Argument(metavar="[runlake.toml]", help="What to load and judge.")] = None,
+    config: Annotated[str | None, typer.Argument(metavar="[runlake.toml]", help="What to run, load and judge.")] = None,
     batch: Annotated[str | None, _text("NAME", "Label tonight's new runs with this batch, and judge it.")] = None,
     label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Label tonight's new runs.")] = None,
     baseline: Baseline = None,
@@ -178,12 +180,17 @@ def nightly(
     sign: Sign = None,
     lake: LakeOption = None,
 ) -> None:
-    """Ingest, validate and gate, then write JSON, JUnit, Markdown and HTML whatever the verdict.
+    """Run the suite (if configured), ingest, validate and gate. It writes its reports whatever the verdict.
 
     Example: runlake nightly --label commit_sha="$GITHUB_SHA" --expect-commit "$GITHUB_SHA"
     """
     opened = open_lake(lake, config)
-    with progress_bar() as progress:
+    with ExitStack() as stack:
+        bar = cache(lambda: stack.enter_context(progress_bar()))  # not shown while the suite runs
+
+        def progress(read: int, total: int) -> None:
+            bar()(read, total)
+
         judged = opened.nightly(label=pairs("--label", label), sign=sign, progress=progress, **_options(context))
     notice(repr(judged))
     notice(f"Report: {opened.config.outputs.html}")

@@ -9,6 +9,7 @@ from runlake.errors import RunlakeError
 from runlake.gates.thresholds import Threshold
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_CONTROL_MODES = {"control", "single_agent_control"}  # as in the view `trials`
 _MOST_PLANNED_RUNS = 1_000_000
 
 
@@ -17,6 +18,7 @@ class Plan(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
     cases: list[str | int] = []
     seeds: int | list[str | int] | None = None  # how many for each case, or which
+    modes: list[str] = []  # the arms of each case and seed
 
     def rows(self) -> list[tuple[str | None, str | None, int, int | None]]:
         """The rows of `internal.plan`, without their batch."""
@@ -26,9 +28,15 @@ class Plan(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
             raise RunlakeError(
                 f"A plan needs at least one seed, and at most {_MOST_PLANNED_RUNS:,} runs. Check its seeds."
             )
+        arms = len(set(self.modes) - _CONTROL_MODES)
+        if self.modes and not arms:
+            raise RunlakeError("A plan needs a mode that is not a control, or there is nothing to judge. Add one.")
+        arms = arms or 1
         if isinstance(self.seeds, list):
-            return [(case, seed, 1, 1) for case in cases for seed in dict.fromkeys(map(str, self.seeds))]
-        return [(case, None, count or 1, count) for case in cases] if self.cases or count else []
+            return [(case, seed, arms, arms) for case in cases for seed in dict.fromkeys(map(str, self.seeds))]
+        return (
+            [(case, None, arms * (count or 1), count and arms * count) for case in cases] if self.cases or count else []
+        )
 
 
 class Waiver(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):

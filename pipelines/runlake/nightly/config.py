@@ -26,6 +26,27 @@ class Ingest(msgspec.Struct, forbid_unknown_fields=True):
     include_content: bool = False
 
 
+class Execution(msgspec.Struct, forbid_unknown_fields=True):
+    """The `[run]` table: what to execute for each case, seed and mode. From `teammates` on, flags of `runlake run`."""
+
+    command: str | list[str] | None = None
+    tasks: str | None = None
+    state_dir: str = ".runlake/trials"
+    parallel: Annotated[int, msgspec.Meta(ge=1)] = 2
+    retry_safe: bool = True  # whether a command may start again if nightly itself was cut off
+    teammates: int = 2
+    worktree: bool = False
+    timeout: float | None = None
+    max_tasks: int | None = None
+    max_tokens: int | None = None
+    max_usd: float | None = None
+    max_wall: float | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.tasks):
+            raise ValueError("[run] takes either a command or a file of tasks")
+
+
 class Validate(msgspec.Struct, forbid_unknown_fields=True):
     expectations: list[str] = []  # suite files, checked besides the built-in suite
     warn_only: list[str] = []  # the names of expectations that are not to block
@@ -59,6 +80,7 @@ class OwnMetrics(msgspec.Struct, forbid_unknown_fields=True):
 class Config(msgspec.Struct, forbid_unknown_fields=True):
     lake: str = "lake"
     suite: str | None = None
+    run: Execution | None = None
     ingest: Ingest = msgspec.field(default_factory=Ingest)
     plan: Plan = msgspec.field(default_factory=Plan)
     gate: Rules = msgspec.field(default_factory=Rules)
@@ -130,7 +152,7 @@ def _explained(message: str) -> str:
     key, table = unknown.groups()
     tables: dict[str | None, type[msgspec.Struct]] = {
         None: Config, "ingest": Ingest, "plan": Plan, "gate": Rules, "waivers": Waiver, "validate": Validate,
-        "outputs": Outputs, "metrics": OwnMetrics,
+        "outputs": Outputs, "metrics": OwnMetrics, "run": Execution,
     }  # fmt: skip
     homes = [
         f"in [{name}]" if name else "above the first table"
@@ -150,4 +172,7 @@ def _resolve_paths(config: Config, folder: Path) -> None:
     config.ingest.paths = [resolved(path) for path in config.ingest.paths]
     config.ingest.labels = config.ingest.labels and resolved(config.ingest.labels)
     config.validate.expectations = [resolved(path) for path in config.validate.expectations]
+    if config.run:
+        config.run.state_dir = str(folder / Path(config.run.state_dir).expanduser())
+        config.run.tasks = config.run.tasks and resolved(config.run.tasks)
     config.outputs = Outputs(*map(resolved, msgspec.structs.astuple(config.outputs)))

@@ -1,8 +1,9 @@
-"""One night: ingest, validate, gate, and write every output, whatever the verdict."""
+"""One night: run the suite, ingest, validate, gate, and write every output, whatever the verdict."""
 
 import glob
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -21,7 +22,10 @@ from runlake.lake.commits import read_snapshot
 from runlake.lake.scopes import Scoped
 from runlake.lake.storage import Root, root_of
 from runlake.nightly.config import Config
+from runlake.nightly.suite import Trial, only_firing, planned_trials, run_suite
+from runlake.nightly.trial_logs import TrialLabels, logs_of, trials_in_lake
 from runlake.notices import notice
+from runlake.record.tasks.workplace import FOLDER
 from runlake.render.attestation import attestation, envelope_path
 from runlake.render.files import write_file
 from runlake.render.gate import rendered
@@ -39,10 +43,27 @@ def clear_outputs(config: Config) -> None:
             path.unlink()
 
 
-def run_night(root: Root, config: Config, settings: Settings, label: Mapping[str, object], progress: Progress) -> Gate:
-    if not config.ingest.paths:
-        raise RunlakeError('runlake.toml names no logs. Add them, as in: [ingest] paths = ["logs"]')
-    checks = list(_ingest(root, config, settings, label, progress))
+def run_night(
+    root: Root, config: Config, folder: Path, settings: Settings, label: Mapping[str, object], progress: Progress
+) -> Gate:
+    """`folder` is that of runlake.toml, where the suite's commands run."""
+    if not (config.ingest.paths or config.run):
+        raise RunlakeError(
+            'runlake.toml names no logs and nothing to run. Add either, as in: [ingest] paths = ["logs"]'
+        )
+    given = {**config.ingest.label, **label}
+    if config.run:
+        _check_apart(Path(config.run.state_dir), config.ingest.paths)
+        suite = str(given.get("suite") or settings.suite or "default")
+        batch = str(settings.batch or given.get("batch") or given.get("commit_sha") or datetime.now(UTC).date())
+        settings = msgspec.structs.replace(settings, suite=suite, batch=batch)
+        trials = planned_trials(config.run, settings.plan, suite, batch)
+        rules = _label_rules(config, settings, given, trials)
+        with only_firing(config.run, suite, batch):
+            outcomes = run_suite(config.run, trials, trials_in_lake(root, trials), folder)
+            checks = list(_ingest(root, config, logs_of(outcomes, config.ingest.map), rules, progress))
+    else:
+        checks = list(_ingest(root, config, [], _label_rules(config, settings, given, []), progress))
     snapshot = read_snapshot(root)
     has_default_age = settings.max_age is None
     settings = msgspec.structs.replace(settings, max_age=settings.max_age or DEFAULT_MAX_AGE)
@@ -69,12 +90,27 @@ def write_attestation(config: Config, gate: Gate, key: Path) -> None:
     write_file(envelope_path(Path(config.outputs.json)), attestation(gate, key))
 
 
+def _check_apart(state_dir: Path, patterns: list[str]) -> None:
+    """A trial's folder has the record of its execution beside the command's own log, and only one of them counts."""
+    for pattern in patterns:
+        inside = state_dir.resolve()
+        above = takewhile(lambda it: it.name != FOLDER, [inside, *inside.parents])
+        if Path(pattern).resolve() in above:
+            raise RunlakeError("[ingest] paths takes in the state_dir of [run], which nightly loads itself. Part them.")
+
+
+def _label_rules(config: Config, settings: Settings, given: Mapping[str, object], trials: list[Trial]) -> LabelRules:
+    asked, chosen = config.ingest, {"suite": settings.suite, "batch": settings.batch}
+    fixed = {key: value for key, value in chosen.items() if value and key not in asked.map}
+    return TrialLabels(trials, {**fixed, **given}, asked.label_from, Path(asked.labels) if asked.labels else None)
+
+
 def _ingest(
-    root: Root, config: Config, settings: Settings, label: Mapping[str, object], progress: Progress
+    root: Root, config: Config, trial_logs: list[Path], rules: LabelRules, progress: Progress
 ) -> Iterator[Check]:
     """Load what is there. What is not there is a reason for the verdict, not an error."""
     asked = config.ingest
-    paths: list[Root] = []
+    paths: list[Root] = [*trial_logs]
     for pattern in asked.paths:
         if "://" in pattern:
             paths.append(root_of(pattern))
@@ -83,11 +119,6 @@ def _ingest(
         paths += map(Path, matches)
         if not matches:
             yield Check("logs", "evidence", "inconclusive", f'Nothing is at the log path "{Path(pattern).name}".')
-    chosen = {"suite": settings.suite, "batch": settings.batch}
-    fixed = {key: value for key, value in chosen.items() if value and key not in asked.map}
-    rules = LabelRules(
-        {**fixed, **asked.label, **label}, asked.label_from, Path(asked.labels) if asked.labels else None
-    )
     if not paths:
         return
     try:

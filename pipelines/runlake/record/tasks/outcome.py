@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from runlake.record.budgets import overspent
+from runlake.record.scores import run_scores
 from runlake.record.state import State
 from runlake.record.tasks.execution import branch_of, commit_of
 from runlake.record.tasks.file import task_of
@@ -16,6 +17,7 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     tasks: dict[str, str]  # the status of each, by its key
     waves: list[list[str]] = []  # of a dry run
     usage: dict[str, float] = {}  # what was never reported is left out
+    scores: dict[str, float] = {}
     limit: str | None = None  # the one that stopped the run
     branches: dict[str, str] = {}  # of the tasks that succeeded in a worktree
     log: str | None = None
@@ -41,6 +43,7 @@ def outcome_of(state: State, log: Path) -> Outcome:
             for field, amount in state.fields["budgetUsed"].items()
             if field in reported
         },
+        scores=run_scores(state),
         limit=state.fields.get("limitReached") or next((f"the cap on {field}" for field in overspent(state)), None),
         branches={key: branch_of(state, node_id) for node_id, key in keys.items() if commit_of(state, node_id)},
         log=str(log),

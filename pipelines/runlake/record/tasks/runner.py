@@ -9,8 +9,6 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import count
 from pathlib import Path
 
-import msgspec
-
 from runlake.errors import RunlakeError
 from runlake.notices import notice
 from runlake.record.attempt import Failure
@@ -18,45 +16,15 @@ from runlake.record.budgets import remaining
 from runlake.record.opening import Start, open_journal
 from runlake.record.recorder import Run, system_clock
 from runlake.record.shapes import identifier
-from runlake.record.state import Entity
 from runlake.record.tasks.execution import NO_TEAMMATE, Execution, Setting, unsettled_effect
 from runlake.record.tasks.file import TaskFile, task_of
+from runlake.record.tasks.options import Options
 from runlake.record.tasks.outcome import Outcome, outcome_of
 from runlake.record.tasks.processes import end_trees
 from runlake.record.tasks.workplace import Workplace
 from runlake.record.tasks.worktrees import head_commit
 
 _POLL_SECONDS = 0.05
-
-
-class Options(msgspec.Struct, kw_only=True):
-    """The flags of `runlake run`. A resumed run keeps the limits that are not given again."""
-
-    teammates: int = 2
-    worktree: bool = False
-    timeout: float | None = None
-    max_tasks: int | None = None
-    max_tokens: int | None = None
-    max_usd: float | None = None
-    max_wall: float | None = None
-
-    def __post_init__(self) -> None:
-        for name in "teammates", "timeout", "max_tasks", "max_tokens", "max_usd", "max_wall":
-            most = 1e6 if name == "timeout" else 1e15
-            if (value := getattr(self, name)) is not None and not 0 < value <= most:
-                raise RunlakeError(f"--{name.replace('_', '-')} must be above 0 and at most {most:g}, not {value}.")
-
-    @property
-    def caps(self) -> Entity:
-        return _given(tokens=self.max_tokens, costUsd=self.max_usd)
-
-    @property
-    def limits(self) -> Entity:
-        return _given(maxTasks=self.max_tasks, maxWall=self.max_wall, timeout=self.timeout)
-
-
-def _given(**values: object) -> Entity:
-    return {name: value for name, value in values.items() if value is not None}
 
 
 class Runner:

@@ -1,5 +1,6 @@
 """Tell a table's labels from its scores."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ _LABELS = ("suite", "batch", "case_id", "seed", "mode", "fault", "commit_sha")
 _FLAGS = ("success", "errored")
 _OTHER_ROLES = ("run_id", "started_at")
 ROLES = _FLAGS + _OTHER_ROLES  # what `--map` can name besides labels
+_BESIDE_A_LOG = re.compile(r"[0-9a-f]{64}\.scores\.json")  # as the Recorder names its tables
 _TOTALS = {"total", "totals", "sum", "mean", "average", "grand total"}
 
 
@@ -28,6 +30,7 @@ class ScoreRow(NamedTuple):
 
 def read(path: Path, fields: Mapping[str, str]) -> list[ScoreRow] | None:
     """A table's rows; None if it holds no scores after all. Text in other columns may be content, and is dropped."""
+    fields = {} if _BESIDE_A_LOG.fullmatch(path.name) else fields  # those are meant for the log
     table = cells_of(path, key_columns(fields))
     if table is None or not key_columns(fields).intersection(table.columns):
         return None
