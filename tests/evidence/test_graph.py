@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import random
 import re
 
 import pytest
@@ -32,6 +33,22 @@ def test_cursors_page_without_gaps_or_repeats(bundles):
     assert len(walked) > 2
     whole = lake.graph_explain(**target, limit=999)["causality_path"]
     assert [edge for page in walked for edge in page.get("causality_path", [])] == whole
+
+
+def test_a_page_of_a_walk_is_the_start_of_a_plain_breadth_first_search(lake, store):
+    rng = random.Random(6)
+    ends = [(f"n{rng.randrange(700)}", f"n{rng.randrange(700)}") for _ in range(1500)]  # more than one pack
+    edges = [{"from_id": tail, "to_id": head, "source_event_id": str(place)} for place, (tail, head) in enumerate(ends)]
+    lake("ingest", write_bundle(store, graph_edges=edges))
+    nodes, met = [ends[0][0]], {}
+    for node in nodes:
+        for place, pair in enumerate(ends):
+            if node in pair:
+                met[str(place)] = None
+                nodes += [end for end in dict.fromkeys(pair) if end not in nodes]
+    for limit in 1, 30, 400, 2000:
+        answer = runlake.open(lake.path).graph_explain("run-1", tool_call=nodes[0], depth=99, limit=limit)
+        assert [edge["source_event_id"] for edge in answer["causality_path"]] == list(met)[:limit]
 
 
 @needs_corpus

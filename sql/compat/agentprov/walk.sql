@@ -14,10 +14,10 @@ join query_table(nodes) using (node);
 -- walk. Each node costs an edge, so the walk keeps no more of them than `most` edges could reach.
 -- Edges of one time go by their type if `by_type`, and then in the bundle's order.
 create macro agentprov.walk(from_node, levels, most, by_type) as table
-with recursive reached (node, level, turn) using key (node) as (
-    select from_node::varchar, 0, 1::bigint
+with recursive reached (node, level, turn, finder_turn) using key (node) as (
+    select from_node::varchar, 0, 1::bigint, 0::bigint
     union all
-    select other, level + 1, next_turn
+    select other, level + 1, next_turn, finder_turn
     from (
         with frontier as (
             select * from reached where level < levels and (select count(*) from recurring.reached) <= most
@@ -26,6 +26,7 @@ with recursive reached (node, level, turn) using key (node) as (
         select
             other,
             level,
+            min(turn) as finder_turn,
             row_number() over (order by min((turn, created_at, if(by_type, edge_type, ''), position))) as next_turn
         from agentprov.edges_around('frontier')
         where other not in (select node from recurring.reached)
@@ -39,8 +40,9 @@ select * from reached;
 -- One row per edge of the first `most` that a walk meets, in that order. `walked` is a table of what `walk` gave.
 create macro agentprov.walk_edges(walked, levels, most, by_type) as table
 with expanded as (
-    -- A walk that was cut short had met enough edges before its last level.
-    select * from query_table(walked) qualify level < if(count(*) over () > most, max(level) over (), levels)
+    -- A walk that was cut short had met enough edges once it found its last node.
+    select * from query_table(walked)
+    qualify if(count(*) over () > most, (level, turn) <= max((level - 1, finder_turn)) over (), level < levels)
 ),
 
 met as (
