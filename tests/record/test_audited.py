@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 
 import runlake
-from runlake.record.log import read_history
+from runlake.canonical import digest
+from runlake.record.log import canonical_json, read_history
 from runlake.sources.graphrun.stores import file_name
 from support import killing
+from support.logs import records_of
 from support.random_runs import record_random_run
 
 SOAK = bool(os.environ.get("SOAK"))
@@ -37,6 +39,17 @@ def test_random_orders_of_operations(lake, store):
         "reconciliation_required",
     }
     assert endings <= set(lake.column("select status from runs"))
+
+
+def test_hashes_hold_over_parsed_values_and_keys_are_unique(store):
+    """Our reader trusts a line's own spelling. `cc team graph` parses it and spells it again."""
+    for seed in range(200 if SOAK else 8):
+        records = records_of(record_random_run(store, seed))
+        for it in records:
+            claimed = it.pop("hash")
+            assert digest(canonical_json(it)) == claimed
+        keys = [it["idempotency_key"] for it in records if it["idempotency_key"]]
+        assert len(keys) == len(set(keys))
 
 
 def task(key, *depends_on, then="true", **members):

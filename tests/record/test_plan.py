@@ -32,7 +32,9 @@ def test_waves_keep_the_files_order_and_keys():
         {"key": "a"},
     ]
     assert plan({"tasks": tasks}, "--json", expect=0).json["waves"] == [["b", "a"], ["z 测试"], ["end"]]
-    assert "wave 1: b, a\n" in plan("\ufeff" + json.dumps(tasks), expect=0).text
+    as_text = plan("\ufeff" + json.dumps(tasks), expect=0)
+    assert "wave 1: b, a\n" in as_text.text
+    assert "no effect: prompt" in as_text.stderr
 
 
 def test_all_faults_of_a_team_file_come_at_once():

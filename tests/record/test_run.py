@@ -101,7 +101,7 @@ def test_only_retry_safe_tasks_are_retried_and_only_so_often():
     result = runlake(*RUN, "--exec", "--json", expect=1)
     assert sorted(calls()) == ["flaky"] * 2 + ["hopeless"] * 3 + ["once"]
     assert (result.json["status"], result.json["tasks"]["after"]) == ("partial", "upstream_failed")
-    assert "exit code 3\n    the reason" in result.stderr
+    assert "(exit code 3)\n    the reason" in result.stderr
     assert "could not start" in result.stderr
 
 

@@ -4,7 +4,7 @@ from runlake.record.attempt import Attempt, Handoff
 from runlake.record.effects import Effect
 from runlake.record.graph import Budget, Loop, Node
 from runlake.record.humans import HumanTask
-from runlake.record.recorder import Recorder
+from runlake.record.recorder import Recorder, Run
 from runlake.record.refusals import BudgetExceeded, InvalidGraph, RevisionConflict, SecondWriter, StaleLease
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Node",
     "Recorder",
     "RevisionConflict",
+    "Run",
     "SecondWriter",
     "StaleLease",
 ]

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
+from typing import SupportsFloat
 
 import msgspec
 
@@ -20,7 +21,7 @@ def checked(scores: Mapping[str, float]) -> dict[str, float]:
     for name, value in scores.items():
         if name in _TAKEN or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]{0,99}", name):
             raise RunlakeError(f'"{name}" cannot name a score. Use letters, digits, _ and ., and no label\'s name.')
-        if not isinstance(value, int | float) or not math.isfinite(value):
+        if not isinstance(value, SupportsFloat) or not math.isfinite(value):
             raise RunlakeError(f'The score "{name}" must be a finite number.')
         if name == "success" and value not in (0, 1):
             raise RunlakeError('The score "success" is 0 or 1. Give a graded score another name.')

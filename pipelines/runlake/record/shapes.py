@@ -78,8 +78,6 @@ TASK: Shape = {
     **_SCHEDULING,
     "deps": _TEXTS,
     "scopePaths": _TEXTS,
-    "priority": Member(Any, ""),
-    "prompt": Member(Any, ""),
 }
 TEAM: Shape = {"tasks": _LIST._replace(default=_REQUIRED), "budget": _OBJECT, "allowedCapabilities": _TEXTS}
 NODE: Shape = {

@@ -107,7 +107,7 @@ class Execution:
             return
         if code is None:
             outcome = self.process.ended_as or "cancelled"
-            self._fail("it ran out of time" if outcome == "timed_out" else "the run was cancelled", outcome)
+            self._fail("over its time limit" if outcome == "timed_out" else "the run was cancelled", outcome)
         elif code:
             self._fail(f"exit code {code}" if code > 0 else f"killed by signal {-code}")
 
@@ -161,7 +161,7 @@ class Execution:
                 lines += [*file.read().decode(errors="replace").splitlines()[-_TAIL_LINES:], f"(all of it: {output})"]
         lines += [f"(its worktree: {self._tree.path})"] if self._tree else []
         self._setting.report(
-            "\n    ".join([f"{which}: {self._failure[1].replace('_', ' ')}, {self._failure[0]}", *lines])
+            "\n    ".join([f"{which}: {self._failure[1].replace('_', ' ')} ({self._failure[0]})", *lines])
         )
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from runlake.errors import RunlakeError
+from runlake.notices import notice, some
 from runlake.record import shapes
 from runlake.record.checks import Check, examined, worst_case
 from runlake.record.graph import empty_definition
@@ -111,7 +112,9 @@ def read_tasks(path: Path, *, isolated: bool = False) -> TaskFile:
     except UnicodeDecodeError:
         raise RunlakeError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
-        raise RunlakeError(f"{path} is not valid JSON: {error}. JSON has no comments or trailing commas.") from None
+        raise RunlakeError(
+            f"{path} is not valid JSON: {error}. Mend it there; JSON allows no comments or trailing commas."
+        ) from None
     return TaskFile(written, str(path), isolated=isolated)
 
 
@@ -119,6 +122,8 @@ def _from_team(written: Any, stem: str) -> tuple[Entity, list[Fault]]:
     faults: list[Fault] = []
     team = shapes.shaped(written, shapes.TEAM, "$", faults)
     tasks = shapes.shaped_items(team.get("tasks", []), shapes.TASK, "$.tasks", faults)
+    if ignored := sorted({name for task in tasks.values() for name in task.keys() - shapes.TASK.keys()}):
+        notice(f"These members of a task have no effect: {some(ignored)}. docs/recording.md lists those that do.")
     for path, task in tasks.items():
         for alias, name in _ALIASES.items():
             task[name] = [*task.get(name, []), *task.get(alias, [])]
