@@ -30,7 +30,7 @@ def read_public_key(path: Path) -> Ed25519PublicKey:
         return Ed25519PublicKey.from_public_bytes(bytes.fromhex(text))
     if key := public_key_of_pem(text):
         return key
-    hint = " This is a private key; give its public half." if "PRIVATE KEY" in text else ""
+    hint = " This is a private key; give its public half." if "PRIVATE KEY" in text else " Ask the signer for it."
     raise RunlakeError(f"{path} is not an Ed25519 public key, as PEM or as 64 hex digits.{hint}")
 
 

@@ -87,6 +87,13 @@ def test_a_load_whose_files_are_cleared_under_it_writes_them_again(lake, store, 
     assert lake("verify").json["runs"] == 2
 
 
+def test_a_verdict_can_be_rendered_after_its_commit_is_cleared(lake, store):
+    load_one_by_one(lake, store, 2)
+    lake("gate", "-o", "gate.json")
+    lake("compact", "--grace", "0")
+    assert "has no causes" in lake("report", "--gate", "gate.json", "-o", "report.html").stderr
+
+
 @pytest.fixture
 def mixed(lake, store):
     now = datetime.now(UTC)

@@ -12,6 +12,7 @@ from runlake.notices import notice
 def compare(first: Subject, other: Subject, first_seq: Seq | None, other_seq: Seq | None) -> dict[str, Any]:
     """Either run may come from a lake or straight from its log, so both are copied into one session."""
     with Scoped(sources={first.run.source, other.run.source}) as session:
+        session.project = first.session.project
         _copy(first, cut_at(first, first_seq, "a"), session)
         _copy(other, cut_at(other, other_seq, "b"), session)
         session.create(["compare_runs", "run_history"], tabulate=True)  # together, to share what both read

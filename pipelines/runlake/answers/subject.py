@@ -41,6 +41,8 @@ def open_subject(origin: Snapshot | Store, name: str, *, with_descendants: bool 
     family = [read]
     while True:
         with in_memory(family) as session:
+            if isinstance(origin, Snapshot):
+                session.project = origin.project
             children = _unread_children(session, store, family) if with_descendants else []
             if not children:
                 yield Subject(session, read[0])

@@ -1,5 +1,6 @@
 """The calls that answer as `cc team graph` does."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,10 +31,20 @@ class Origins(LakeBase):
             raise RunlakeError(
                 "--at names a commit of a lake, and --state-dir reads no lake. For an event, use --at-seq."
             )
-        self._use_project()
         if state_dir or not (self._is_named or (is_lake(self.path) and not store)):
             return Store(Path(state_dir) if state_dir else None, store)
         return self.snapshot()
+
+    @contextmanager
+    def _as_lake(self, origin: "Snapshot | Store") -> Iterator[Snapshot]:
+        """A whole store may not fit in memory, so it passes through a lake that lasts only for the answer."""
+        if isinstance(origin, Snapshot):
+            yield origin
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            lake = Loading(folder, config=self.config_file)
+            lake.ingest(*origin.files() or [origin.folder])
+            yield lake.snapshot()
 
 
 class Answers(Origins):
@@ -112,19 +123,5 @@ class Answers(Origins):
         from runlake.gates.thresholds import read_bounds
 
         bounds = None if thresholds is None else read_bounds(thresholds)
-        with as_lake(self._origin(state_dir, store)) as snapshot, Scoped(snapshot) as session:
+        with self._as_lake(self._origin(state_dir, store)) as snapshot, Scoped(snapshot) as session:
             return evaluate_all(session, bounds, suite, batch)
-
-
-@contextmanager
-def as_lake(origin: "Snapshot | Store") -> Iterator[Snapshot]:
-    """A whole store may not fit in memory, so it passes through a lake that lasts only for the answer."""
-    if isinstance(origin, Snapshot):
-        yield origin
-        return
-    import tempfile
-
-    with tempfile.TemporaryDirectory() as folder:
-        lake = Loading(folder)
-        lake.ingest(*origin.files() or [origin.folder])
-        yield lake.snapshot()

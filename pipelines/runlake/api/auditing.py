@@ -1,6 +1,6 @@
 """The call that checks runs against their kernel's contract."""
 
-from runlake.api.answers import Answer, Origins, as_lake
+from runlake.api.answers import Answer, Origins
 from runlake.api.base import PathLike
 from runlake.errors import RunlakeError
 from runlake.lake.scopes import Cut, Scoped
@@ -29,7 +29,7 @@ class Auditing(Origins):
                 subject.session.narrow([Cut(subject.run.run_id)])
                 return audit(subject.session, [])
         try:
-            with as_lake(origin) as snapshot, Scoped(snapshot) as session:
+            with self._as_lake(origin) as snapshot, Scoped(snapshot) as session:
                 session.select(suite=suite, batch=batch)
                 query = "select path from internal.rejects_against(?, ?)"
                 return audit(session, session.column(query, [suite, batch]) if snapshot.of("rejects") else [])

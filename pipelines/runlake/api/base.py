@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from runlake.errors import RunlakeError, Unavailable
 from runlake.lake.commits import Snapshot, newest_commit, read_snapshot
-from runlake.lake.project import Project, use_project
+from runlake.lake.project import Project
 from runlake.lake.storage import root_of
 
 if TYPE_CHECKING:
@@ -29,7 +29,6 @@ class LakeBase:
         self.commit = at or 0
         with suppress(Unavailable, OSError):  # the first call that needs the lake says why
             self.commit = newest_commit(self.path) if at is None else at
-        self._use_project()
 
     def __repr__(self) -> str:
         return f"Lake({str(self.path)!r}, {f'at commit {self.commit}' if self.commit else 'empty'})"
@@ -50,26 +49,24 @@ class LakeBase:
 
     def snapshot(self) -> Snapshot:
         """The commit that this lake is open at."""
-        self._use_project()
         if not self.commit and self._at is None:
             self.commit = newest_commit(self.path)
         if not newest_commit(self.path):
             raise Unavailable(f"There is no lake at {self.path}. Make one with `runlake ingest PATH`, or use --lake.")
-        return read_snapshot(self.path, self.commit, is_earlier=self._at is not None)
+        return read_snapshot(self.path, self.commit, is_earlier=self._at is not None).with_project(self._read_project)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
         """A change applies to the newest commit, and the lake is then open at its result."""
         if self._at is not None:
             raise RunlakeError(f"The lake is open at commit {self._at}, which cannot change. Call refresh() first.")
-        self._use_project()
         try:
             yield
         finally:
             self.refresh()
 
-    def _use_project(self) -> None:
-        use_project(lambda: self._project)
+    def _read_project(self) -> Project:
+        return self._project
 
     @cached_property
     def _project(self) -> Project:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from runlake.api.base import LakeBase, PathLike
 from runlake.errors import RunlakeError
-from runlake.lake.commits import read_snapshot
+from runlake.lake.commits import newest_commit, read_snapshot
 from runlake.lake.scopes import Scoped
 from runlake.notices import notice
 
@@ -62,9 +62,9 @@ class Gating(LakeBase):
         if gate is not None and any(value is not None for value in options.values()):
             raise RunlakeError("--gate renders a verdict as it stands. Leave out the flags that would judge anew.")
         judged = self.gate(**options) if gate is None else gate if isinstance(gate, Gate) else read_gate(Path(gate))
-        self._use_project()
         commit = judged.provenance.lake_commit
-        snapshot = read_snapshot(self.path, commit) if 0 < commit <= read_snapshot(self.path).commit else None
+        is_here = 0 < commit <= newest_commit(self.path)
+        snapshot = read_snapshot(self.path, commit).with_project(self._read_project) if is_here else None
         write_file(Path(output), release_report(judged, snapshot))
         return judged
 
@@ -93,7 +93,6 @@ class Gating(LakeBase):
 
         if not self.config_file:
             raise RunlakeError("There is no runlake.toml here. Name one, or see docs/nightly.md for what goes in it.")
-        self._use_project()
         clear_outputs(self.config)
         with self._changing():
             settings = self.config.settings(**options)

@@ -63,7 +63,7 @@ class Viewing(Origins):
             listener = stack.enter_context(listen(host, port))
             paths = [Path(path).expanduser().absolute() for path in watch]
             watcher = stack.enter_context(watching(paths, with_content=include_content)) if paths else None
-            readers = Readers(family, verify_run, self._report)
+            readers = Readers(family, verify_run, self._report, self._read_project)
             run_server(
                 application(Catalog(self.path, watcher, readers, with_content=include_content), access), listener
             )
@@ -73,4 +73,4 @@ class Viewing(Origins):
         from runlake.render.report import release_report
 
         gate = Gating(root, config=self.config_file).gate(suite=suite, batch=batch, baseline=baseline)
-        return release_report(gate, read_snapshot(root, gate.provenance.lake_commit))
+        return release_report(gate, read_snapshot(root, gate.provenance.lake_commit).with_project(self._read_project))

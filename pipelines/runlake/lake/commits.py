@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from runlake.errors import RunlakeError, Unavailable
+from runlake.lake.project import Project
 from runlake.lake.storage import Root, storage
 
 FORMAT_VERSION = 1
@@ -66,6 +67,10 @@ class Snapshot(msgspec.Struct, frozen=True):
     commit: int = 0
     files: tuple[File, ...] = ()
     is_earlier: bool = False  # it was asked for by number, so what has happened since must not show
+    project: Callable[[], Project] = Project  # what its reader adds; runlake.toml is read only if a query needs it
+
+    def with_project(self, project: Callable[[], Project]) -> "Snapshot":
+        return msgspec.structs.replace(self, project=project)
 
     def of(self, table: str) -> list[File]:
         return [file for file in self.files if file.table == table]

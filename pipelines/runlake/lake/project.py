@@ -1,10 +1,5 @@
-"""What a user adds to the views at query time: prices, and metrics of their own.
+"""What a user adds to the views at query time: prices, and metrics of their own."""
 
-A `Lake` makes its project current, for the sessions that are opened far below it, some of them without any lake.
-"""
-
-from collections.abc import Callable
-from contextvars import ContextVar
 from typing import Literal, NamedTuple
 
 from runlake.canonical import digest
@@ -30,21 +25,6 @@ class Project(NamedTuple):
     @property
     def directions(self) -> dict[str, Literal["higher", "lower"]]:
         return {column: way for file in self.metric_files for column, way in file.worse.items()}
-
-
-_of_this_call: ContextVar[Callable[[], Project]] = ContextVar("project")
-_latest: Callable[[], Project] = Project  # for threads that a call starts, such as the server's
-
-
-def use_project(project: Callable[[], Project]) -> None:
-    """It is read only when a session needs it."""
-    global _latest
-    _latest = project
-    _of_this_call.set(project)
-
-
-def current_project() -> Callable[[], Project]:
-    return _of_this_call.get(_latest)
 
 
 def price_table(prices: tuple[PriceRow, ...]) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from runlake.errors import RunlakeError, suggestion
 from runlake.lake import library
 from runlake.lake.commits import File, Snapshot, verified_paths
-from runlake.lake.project import PriceRow, Project, current_project, price_table
+from runlake.lake.project import PriceRow, Project, price_table
 from runlake.lake.session import Row, Session, read_parquet
 from runlake.notices import notice
 
@@ -43,7 +43,7 @@ class Scoped(Session):
         if sources is None and snapshot:
             sources = {file.source for file in snapshot.of("runs")}  # the others' views would cost time for no rows
         super().__init__(sources, threads=threads)
-        self.project = current_project()
+        self.project = snapshot.project if snapshot else Project
         self._cuts: Sequence[Cut] | None = None
         self.bind("internal.prices", lambda: price_table(self._prices_in_use()))
         self.bind("internal.priced_runs", self._priced_runs)

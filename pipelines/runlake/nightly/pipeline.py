@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from runlake.ingest.summary import report_load
 from runlake.lake.commits import read_snapshot
 from runlake.lake.scopes import Scoped
 from runlake.lake.storage import Root, root_of
-from runlake.nightly.config import Config
+from runlake.nightly.config import Config, read_project
 from runlake.nightly.suite import Trial, only_firing, planned_trials, run_suite
 from runlake.nightly.trial_logs import TrialLabels, logs_of, trials_in_lake
 from runlake.notices import notice
@@ -64,7 +65,7 @@ def run_night(
             checks = list(_ingest(root, config, logs_of(outcomes, config.ingest.map), rules, progress))
     else:
         checks = list(_ingest(root, config, [], _label_rules(config, settings, given, []), progress))
-    snapshot = read_snapshot(root)
+    snapshot = read_snapshot(root).with_project(cache(partial(read_project, config, folder)))
     has_default_age = settings.max_age is None
     settings = msgspec.structs.replace(settings, max_age=settings.max_age or DEFAULT_MAX_AGE)
     with Scoped(snapshot) as session:

@@ -9,7 +9,7 @@ from runlake.gates.evidence import Arm, narrow_to_batches
 from runlake.gates.gate import provenance
 from runlake.gates.model import Case, Cell, Gate
 from runlake.lake import library
-from runlake.lake.commits import Snapshot
+from runlake.lake.commits import Cleared, Snapshot
 from runlake.lake.scopes import Scoped
 from runlake.lake.session import Row, literal
 from runlake.notices import notice
@@ -36,9 +36,12 @@ class Grid(NamedTuple):
 def release_report(gate: Gate, snapshot: Snapshot | None) -> bytes:
     """`snapshot` is the commit that the gate judged. Without it, the report has only what the gate holds."""
     baseline = gate.baseline if gate.baseline_metrics else None
-    with Scoped(snapshot) as session:
-        tables = _tables(gate, session, baseline) if snapshot and gate.metrics.batch else None
-        failed = failures.from_lake(gate, session, baseline) if tables else failures.from_gate(gate)
+    try:
+        with Scoped(snapshot) as session:
+            tables = _tables(gate, session, baseline) if snapshot and gate.metrics.batch else None
+            failed = failures.from_lake(gate, session, baseline) if tables else failures.from_gate(gate)
+    except Cleared:
+        return release_report(gate, None)
     if tables is None and gate.metrics.batch:
         notice("This lake does not hold the runs that the gate judged, so the report has no causes, spread or trend.")
     key = [gate.suite, gate.batch]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from runlake.errors import RunlakeError, suggestion
 from runlake.lake.commits import Snapshot, newest_commit, read_snapshot
+from runlake.lake.project import Project
 from runlake.lake.scopes import Scoped
 from runlake.lake.session import Row
 from runlake.lake.storage import Root
@@ -20,11 +21,12 @@ class NotFound(RunlakeError):
 
 
 class Readers(NamedTuple):
-    """The work that needs the sources or the gate, which `api` hands in."""
+    """The work that needs the sources, the gate or runlake.toml, which `api` hands in."""
 
     family: Callable[[Snapshot, str, bool], AbstractContextManager[tuple[Scoped, list[str]]]]
     verify: Callable[[Snapshot, str], dict[str, Any]]
     report: Callable[[Root, str | None, str | None, str | None], bytes]
+    project: Callable[[], Project]
 
 
 class Entry(NamedTuple):
@@ -44,7 +46,8 @@ class Catalog:
 
     def snapshots(self) -> list[Snapshot]:
         stored = self._lake_at(newest_commit(self._lake))
-        return [it for it in (stored, self.watcher and self.watcher.snapshot) if it and it.of("runs")]
+        both = stored, self.watcher and self.watcher.snapshot
+        return [it.with_project(self._readers.project) for it in both if it and it.of("runs")]
 
     def runs(self, text: str = "", **wanted: str) -> list[Row]:
         """Newest first. `text` may be any part of an id or a label."""
