@@ -1,7 +1,6 @@
 """`verify`: check that a lake is all that its commits say."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 import msgspec
@@ -87,31 +86,17 @@ def _problems(snapshot: Snapshot) -> Iterator[Problem]:
         reason = f"The metrics of {counted(len(stale), 'part')} came from another version. Run: runlake compact"
         yield Problem("results", reason)
     are_files_sound = True
-    for files in _whole_parts(snapshot):
-        with Scoped(Snapshot(snapshot.root, snapshot.commit, tuple(files)), content=True) as session:
-            damage = list(_damage(session, files))
+    for share in snapshot.in_shares(_MOST_BYTES_AT_ONCE):
+        with Scoped(share, content=True) as session:
+            damage = list(_damage(session, share.files))
             are_files_sound &= not damage
-            yield from damage or _faults(session, "internal.broken_runs")
+            yield from damage or _broken_runs(session, is_stale=bool(stale_parts(share)))
     if are_files_sound:
         with Scoped(snapshot) as session:
             yield from _faults(session, "internal.misplaced_runs")
 
 
-def _whole_parts(snapshot: Snapshot) -> Iterator[list[File]]:
-    """All files, a few parts at a time: that bounds the memory and, for S3, the local copies."""
-    parts = defaultdict(list)
-    for file in snapshot.files:
-        parts[file.part].append(file)
-    files: list[File] = []
-    for part in parts.values():
-        files += part
-        if sum(file.size for file in files) > _MOST_BYTES_AT_ONCE:
-            yield files
-            files = []
-    yield files
-
-
-def _damage(session: Scoped, files: list[File]) -> Iterator[Problem]:
+def _damage(session: Scoped, files: Sequence[File]) -> Iterator[Problem]:
     try:
         session.paths(files)
     except Damaged as error:
@@ -119,6 +104,12 @@ def _damage(session: Scoped, files: list[File]) -> Iterator[Problem]:
             yield Problem("files", str(error))
         else:  # one by one, to name them all
             yield from (problem for file in files for problem in _damage(session, [file]))
+
+
+def _broken_runs(session: Scoped, *, is_stale: bool) -> Iterator[Problem]:
+    if is_stale:  # that is a problem already, and computing them again would only take long
+        session.bind("raw.run_metrics", lambda: "select run_id from raw.runs")
+    return _faults(session, "internal.broken_runs")
 
 
 def _faults(session: Scoped, view: str) -> Iterator[Problem]:

@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -71,6 +72,20 @@ class Snapshot(msgspec.Struct, frozen=True):
 
     def with_project(self, project: Callable[[], Project]) -> "Snapshot":
         return msgspec.structs.replace(self, project=project)
+
+    def in_shares(self, most_bytes: int, parts: Container[str] | None = None) -> Iterator["Snapshot"]:
+        """The files of these parts, or all, a few whole parts at a time. That bounds memory, and copies from S3."""
+        by_part = defaultdict(list)
+        for file in self.files:
+            if parts is None or file.part in parts:
+                by_part[file.part].append(file)
+        files: list[File] = []
+        for own in by_part.values():
+            if files and sum(file.size for file in files + own) > most_bytes:
+                yield msgspec.structs.replace(self, files=tuple(files))
+                files = []
+            files += own
+        yield msgspec.structs.replace(self, files=tuple(files))
 
     def of(self, table: str) -> list[File]:
         return [file for file in self.files if file.table == table]

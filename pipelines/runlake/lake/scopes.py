@@ -17,6 +17,7 @@ from runlake.notices import notice
 
 LAST_SEQ = 2**63 - 1
 _LOOKUP_TABLES = ("raw.runs", "raw.run_metrics", "raw.labels", "raw.scores")
+_MOST_MEASURED_BYTES = 4 * 2**20  # of Parquet, which takes about fifty times that in memory
 _MOST_COPIED_ROWS = 20_000
 _SEQUENCED_TABLES = ("events", "changes", "content")
 
@@ -171,12 +172,11 @@ class Scoped(Session):
         stale = stale_parts(self.snapshot)
         current = [file for file in self.snapshot.of("run_metrics") if file.part not in stale]
         queries = [f"select * from {self.scan(current)}"] if current else []
-        if stale:
-            with Scoped(self.snapshot) as other:
-                other.narrow_to_parts(stale)
+        for number, share in enumerate(self.snapshot.in_shares(_MOST_MEASURED_BYTES, stale) if stale else ()):
+            with Scoped(share) as other:
                 rows = other.relation("from internal.measured").to_arrow_table()
-            self.connection.from_arrow(rows).create("recomputed")  # a table, so that cursors see it too
-            queries.append("select * from recomputed")
+            self.connection.from_arrow(rows).create(f"recomputed_{number}")  # a table, so that cursors see it too
+            queries.append(f"select * from recomputed_{number}")
         return " union all ".join(queries)
 
     def with_own_metrics(self) -> str:
@@ -196,10 +196,6 @@ class Scoped(Session):
         self.connection.execute(f"create or replace table own_metrics (run_id varchar, {declared})")
         self.insert_columns("own_metrics", [run_ids, *([it.get(run) for run in run_ids] for it in columns.values())])
         return f"select * from ({ours}) left join own_metrics using (run_id)"
-
-    def narrow_to_parts(self, parts: Iterable[str]) -> None:
-        run_ids = self.column("select run_id from raw.runs where list_contains(?, part)", [list(parts)])
-        self.narrow([Cut(run_id) for run_id in run_ids])
 
 
 def stale_parts(snapshot: Snapshot) -> set[str]:
