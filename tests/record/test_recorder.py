@@ -229,6 +229,15 @@ def test_an_overrun_is_recorded_in_full_and_stops_the_run(store):
     assert "over_budget" in runlake("audit", "r", "--state-dir", store, expect=2).json["counts"]
 
 
+def test_an_approval_starts_nothing_once_the_budget_is_spent(store):
+    with Recorder(store, "r", ["asks", "spends"], budget=Budget(tokens=1)) as run:
+        approval = run.attempt("asks").ask("may I?")
+        with pytest.raises(BudgetExceeded), run.attempt("spends") as attempt:
+            attempt.use(tokens=2)
+        approval.decide("user:1")
+        assert (run.status, run.ready()) == ("budget_exhausted", [])
+
+
 def test_owning_up_excuses_no_run_that_goes_on(store):
     def overspend_early(records):
         for it in records[4:]:

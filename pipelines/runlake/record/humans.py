@@ -53,7 +53,8 @@ class HumanTask:
             if self._entity["claimActorId"] != actor:
                 self.claim(actor)
             # As in the kernel, a refusal leaves the node's dependants pending: the run is blocked, not failed.
-            with self._journal.event("human_task.decided", details, spread=self.node in state.graph.loop_of):
+            spread = not ending or self.node in state.graph.loop_of
+            with self._journal.event("human_task.decided", details, spread=spread):
                 task = self._require_open(actor)
                 decisions = [*task["decisions"], {"actorId": actor, "decision": decision, "decidedAt": state.now}]
                 if not ending and len(decisions) < task["quorum"]:
