@@ -14,14 +14,14 @@ import runlake, sys
 for own in sys.argv[2:]:
     runlake.open(sys.argv[1]).ingest("logs/shared", own, label={"by": "w"})
 """
-# With no grace at all, it also deletes the files that the writers have not committed yet.
+# With no grace at all, it also deletes the files that the writers have not committed yet. So it pauses ever longer.
 COMPACTOR = """
-import pathlib, runlake, sys, time
-while True:
+import itertools, pathlib, runlake, sys, time
+for pause in itertools.count(2):
     print(runlake.open(sys.argv[1]).compact(grace="0").cleared_files)
     if pathlib.Path("finished").exists():
         break
-    time.sleep(float(sys.argv[2]))
+    time.sleep(pause)
 """
 
 
@@ -38,7 +38,7 @@ def test_eight_writers_and_a_compaction(place, tmp_path, request):
         for writer in range(8)
     ]
 
-    compactor = subprocess.Popen([sys.executable, "-c", COMPACTOR, lake.path, "3"], stdout=subprocess.PIPE)
+    compactor = subprocess.Popen([sys.executable, "-c", COMPACTOR, lake.path], stdout=subprocess.PIPE)
     try:
         writers = [subprocess.Popen([sys.executable, "-c", WRITER, lake.path, *own]) for own in loads]
         assert [writer.wait(timeout=900) for writer in writers] == [0] * 8
