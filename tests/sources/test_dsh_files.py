@@ -3,6 +3,7 @@
 import json
 
 import duckdb
+import pytest
 
 from runlake.lake.commits import read_snapshot
 from runlake.lake.scopes import Cut, Scoped
@@ -178,3 +179,16 @@ def test_content_is_neither_stored_nor_shown_unless_asked_for(lake, store):
         "output": "CANARY-log\n[exit code: 1]",
         "input": '{"code": "CANARY-code"}', "todos": '[{"content":"CANARY-todo","status":"pending"}]',
     }  # fmt: skip
+
+
+@pytest.mark.parametrize("sign", ["name", "variable", "credentials", None])
+def test_of_a_home_only_the_sessions_are_opened(lake, store, monkeypatch, sign):
+    home = store / (".dsh" if sign == "name" else "kept")
+    Session("inside").turn().answer().write(home)
+    Session("outside").turn().answer().write(home / "backup")
+    monkeypatch.setenv("DSH_HOME", str(home) if sign == "variable" else " ")
+    if sign == "credentials":
+        (home / ".credentials.yaml").write_text("key: CANARY")
+    said = lake("ingest", store).stderr
+    assert lake.column("select run_id from runs order by 1") == (["inside"] if sign else ["inside", "outside"])
+    assert ("is a DSH home" in said) == bool(sign) and "credentials" not in said

@@ -11,8 +11,10 @@ import msgspec
 from runlake.errors import RunlakeError
 from runlake.lake.commits import is_lake
 from runlake.lake.storage import Root
+from runlake.notices import notice
 from runlake.sources import logs_in, score_table
 from runlake.sources.agentprov.files import KEY_MARK, Bundle, Checks, envelope_of
+from runlake.sources.dsh import files as dsh
 from runlake.sources.model import Log, file_fingerprint
 
 _TOOL_FOLDERS = {".git", ".runlake", ".venv", "__pycache__", "node_modules"}
@@ -133,6 +135,15 @@ def _files(paths: Iterable[Path], ignored: Iterable[Path]) -> Iterator[tuple[str
         visited.add((status.st_dev, status.st_ino))
         if stat.S_ISREG(status.st_mode):
             yield name, status
-        elif stat.S_ISDIR(status.st_mode) and not is_lake(Path(name)):
-            with os.scandir(name) as entries:
-                pending += sorted((entry.path for entry in entries if entry.name not in _TOOL_FOLDERS), reverse=True)
+        elif stat.S_ISDIR(status.st_mode):
+            pending += sorted((os.path.join(name, it) for it in _worth_walking(name)), reverse=True)  # noqa: PTH118
+
+
+def _worth_walking(folder: str) -> set[str]:
+    names = set(os.listdir(folder))  # noqa: PTH208
+    if "commits" in names and is_lake(Path(folder)):
+        return set()
+    if dsh.is_home(folder, names):
+        notice(f"{folder} is a DSH home, so only its {dsh.SESSIONS} folder is read.")
+        return {dsh.SESSIONS}
+    return names - _TOOL_FOLDERS

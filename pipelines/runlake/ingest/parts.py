@@ -46,14 +46,13 @@ def derive(session: Scoped) -> None:
 
 
 def write_parts(root: Root, runs: Placed, threads: int | None) -> Iterator[File]:
-    """Write one part for each source and month among the runs."""
+    """Write one part for each source and month among the runs, which are left without their rows."""
     parts: defaultdict[tuple[str, str], str] = defaultdict(unique_name)
     for row, _ in runs:
         row.part = parts[row.source, f"{row.started_at or row.loaded_at:%Y-%m}"]
-    for row, run in runs:
-        if not row.content_seq and row.source == "dsh":  # nothing is derived from it, and it is most of the bytes
-            run.content = []
     with in_memory(sorted(runs, key=lambda placed: placed[0].run_id), threads) as session:
+        for _, run in runs:
+            run.events, run.changes, run.content = [], [], []  # DuckDB has them now, and needs the room
         derive(session)
         for (source, month), part in parts.items():
             in_part = f"run_id in (select run_id from raw.runs where part = '{part}')"

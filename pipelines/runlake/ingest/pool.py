@@ -14,6 +14,7 @@ import msgspec
 
 from runlake.errors import RunlakeError
 from runlake.ingest.task import Done, Task, run_task
+from runlake.lake import library
 from runlake.lake.storage import Root
 from runlake.sources import source
 from runlake.sources.model import Log
@@ -101,6 +102,9 @@ class Workers:
         from concurrent.futures import ProcessPoolExecutor, wait
         from concurrent.futures.process import BrokenProcessPool
 
+        import arro3.core  # noqa: F401 (each worker needs this and the SQL, and so does the commit)
+
+        library.definitions()
         # Forking spares each worker its imports, and the caller a `__main__` guard. It is safe only on Linux.
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         bytes_read = context.Value("q", self._read)

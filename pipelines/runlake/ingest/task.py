@@ -80,6 +80,7 @@ def read_log(log: Log, fields: Mapping[str, str]) -> list[Run] | Refusal:
 def run_task(task: Task, on_read: Callable[[int], None]) -> Done:
     done = Done()
     found: list[tuple[RunRow, Run, Reading]] = []
+    with_stored_content = {file.source for file in task.snapshot.of("content")}  # a reload never drops that
     with no_garbage_collection(), Copies() as copies:
         for log in task.logs:
             with copies.local(log) as local:
@@ -87,6 +88,8 @@ def run_task(task: Task, on_read: Callable[[int], None]) -> Done:
             reading = Reading(log, refusal=result if isinstance(result, Refusal) else None)
             done.readings.append(reading)
             for run in [] if isinstance(result, Refusal) else result:
+                if not (task.with_content or log.source in with_stored_content or source(log.source).needs_content):
+                    run.content = []  # at once, since it is most of the bytes
                 found.append((run_row(log, run, task.loaded_at, with_content=task.with_content), run, reading))
             on_read(log.size)
         with Scoped(task.snapshot, threads=task.threads) as lake:

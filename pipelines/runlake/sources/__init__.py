@@ -1,6 +1,7 @@
 """The formats that runlake reads: each finds its logs, verifies them and yields rows."""
 
 import importlib
+from functools import cache
 from pathlib import Path
 
 from runlake.sources.model import Log, Source, head_of
@@ -9,6 +10,7 @@ from runlake.sources.model import Log, Source, head_of
 _NAMES = ("graphrun", "dsh", "otlp", "inspect", "agentprov")
 
 
+@cache
 def source(name: str) -> Source:
     """A source, imported only when a file gets as far as it."""
     found: Source = importlib.import_module(f"{__name__}.{name}").SOURCE

@@ -3,6 +3,7 @@
 What is large is measured before it is kept, so that refusing it takes little time and memory.
 """
 
+import threading
 from array import array
 from collections.abc import Callable
 from functools import partial
@@ -29,6 +30,14 @@ _END_FRAME = zstandard.compress(_END_MARK)
 
 _BRACKETS_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _ALL_BUT_BRACKETS_AND_QUOTES = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.zstd = zstandard.ZstdDecompressor()  # a new one would map its buffers anew for each log
+
+
+_per_thread = _PerThread()
 
 
 class OverLimit(RunlakeError):
@@ -137,7 +146,7 @@ def read_zstd(packed: bytes, *, of_lines: bool = False) -> Unpacked:
 
 
 def _decompress(packed: bytes, *, of_lines: bool = False) -> bytes:
-    open_stream = partial(zstandard.ZstdDecompressor().stream_reader, packed, read_across_frames=True)
+    open_stream = partial(_per_thread.zstd.stream_reader, packed, read_across_frames=True)
     try:
         return read_stream(open_stream, of_lines=of_lines)
     except zstandard.ZstdError:

@@ -105,6 +105,7 @@ class Source(NamedTuple):
     find: Callable[[Path, bytes], list[Log]]  # given a file and its first bytes, its logs in this format
     read: Callable[[Log, Mapping[str, str]], Iterator[Run | Refusal | NotARun]]  # given `--map LABEL=FIELD`
     fragment_reader: Callable[[], FragmentReader] | None = None
+    needs_content: bool = True  # whether a load derives anything from content that it does not store
 
 
 def file_fingerprint(stat: os.stat_result) -> str:

@@ -1,7 +1,9 @@
 """Tell which files are session logs, and which of a session's versions is the current one."""
 
 import codecs
+import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
@@ -9,6 +11,7 @@ import msgspec
 from runlake.sources.model import Log, file_log
 
 NAME = "dsh"
+SESSIONS = "sessions"  # the one folder of a home that holds logs
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 NO_RUN = ":no run"  # ends the fingerprint of a file that is DSH's own but must not be read
 
@@ -42,8 +45,19 @@ def find(path: Path, head: bytes) -> list[Log]:
     return [msgspec.structs.replace(log, size=log.size * _PACKING_RATIO) if head.startswith(ZSTD_MAGIC) else log]
 
 
+def is_home(folder: str, names: Collection[str]) -> bool:
+    """Given what a folder holds. Sessions alone make no home, since other logs and scores may be kept beside them."""
+    if SESSIONS not in names or not (sessions := Path(folder, SESSIONS)).is_dir():
+        return False
+    home, configured = sessions.parent, os.environ.get("DSH_HOME", "").strip()
+    if home.name == ".dsh" or (configured and home.resolve() == Path(configured).expanduser().resolve()):
+        return True
+    has_credentials = any("credentials" in name for name in names)
+    return has_credentials and any(_WORKSPACE_NAME.fullmatch(path.name) for path in sessions.iterdir())
+
+
 def _newest_version(folder: Path) -> int | None:
-    names = (_LOG_NAME.fullmatch(path.name) for path in folder.iterdir())
+    names = map(_LOG_NAME.fullmatch, os.listdir(folder))  # noqa: PTH208 (a Path costs more than the call)
     return max((int(name[1] or 0) for name in names if name), default=None)
 
 
