@@ -52,6 +52,12 @@ def test_numbers(number, text):
     assert canonicalise(json.dumps([number])) == f"[{text}]".encode()
 
 
+@pytest.mark.parametrize("shape", ["%s", "[%s]", "[0,%s]", '{"a":%s}'])
+@pytest.mark.parametrize("sign", ["", "-"])
+def test_an_integer_past_a_double_is_rounded_wherever_it_stands(shape, sign):
+    assert canonicalise(shape % f"{sign}9007199254740993") == (shape % f"{sign}9007199254740992").encode()
+
+
 def test_key_order():
     keys = ["9", "10", "4294967294", "", "-1", "01", "4294967295", "A", "__proto__", "b", "\U0001f600", "\uffff"]
     shuffled = json.dumps(dict.fromkeys(reversed(keys), 0), ensure_ascii=False).encode()

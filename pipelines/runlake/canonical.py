@@ -17,6 +17,7 @@ ESCAPE = "\ufdd0"
 _ESCAPE_BYTES = ESCAPE.encode()
 _LARGEST_INDEX_KEY = 2**32 - 2
 _LARGEST_EXACT_INTEGER = 2**53
+_SPELT_ALIKE = frozenset({str, bool, type(None)})
 
 # An escaped backslash and a whole surrogate pair are matched only to step over them.
 _NEEDS_ESCAPE = re.compile(
@@ -61,8 +62,9 @@ def number_text(number: float) -> str:
         raise ValueError("a number is too large for a double")
     if number == 0:
         return "0"
-    shortest = Decimal(repr(float(number))).normalize()
-    return format(shortest, "f" if 1e-6 <= abs(number) < 1e21 else "e")
+    if "e" not in (shortest := repr(float(number))):
+        return shortest.removesuffix(".0")
+    return format(Decimal(shortest).normalize(), "f" if 1e-6 <= abs(number) < 1e21 else "e")
 
 
 def _number(text: str | float) -> msgspec.Raw:
@@ -79,17 +81,15 @@ def _key_order(key: str, *, sort: bool) -> tuple[int, int, bytes]:
 
 
 def _as_javascript(value: Any, *, sort: bool) -> Any:
-    if value is None or type(value) is str:
-        return value
     if isinstance(value, dict):
-        may_move = sort or any(key[:1].isdigit() for key in value)
-        keys = sorted(value, key=lambda key: _key_order(key, sort=sort)) if may_move else value
-        return {key: _as_javascript(value[key], sort=sort) for key in keys}
+        if sort or min(value, default=":") < ":":  # an index key begins with a digit
+            value = {key: value[key] for key in sorted(value, key=lambda key: _key_order(key, sort=sort))}
+        return {key: it if type(it) in _SPELT_ALIKE else _as_javascript(it, sort=sort) for key, it in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_javascript(item, sort=sort) for item in value]
-    if isinstance(value, float) or (isinstance(value, int) and abs(value) > _LARGEST_EXACT_INTEGER):
-        return _number(str(value))
-    return value
+        return [item if type(item) in _SPELT_ALIKE else _as_javascript(item, sort=sort) for item in value]
+    if isinstance(value, float):
+        return _number(value)
+    return _number(str(value)) if isinstance(value, int) and abs(value) > _LARGEST_EXACT_INTEGER else value
 
 
 def canonical(value: Any) -> bytes:

@@ -33,4 +33,4 @@ def measure(folder):
     )
     for form, name in ("packed", "Zstandard"), ("plain", "plain"):
         work = f"DSH home, {name}, cold: `ingest`, `run_metrics`"
-        show_faster(work, timed[form], "parse", timed["parse"], at_least=1)
+        show_faster(work, timed[form], "parse", timed["parse"], at_least=1.5)
