@@ -8,7 +8,19 @@ from datetime import timedelta
 import pytest
 
 from support.commands import runlake
-from support.logs import CANARY, DATABASE_TABLES, START, corrupt, edit, keep_lines, record, records_of, states
+from support.logs import (
+    CANARY,
+    DATABASE_TABLES,
+    START,
+    corrupt,
+    edit,
+    keep_lines,
+    record,
+    records_of,
+    sealed,
+    states,
+    unsealed,
+)
 
 
 def test_a_torn_log_loads_up_to_its_last_whole_record_and_is_completed_later(lake, store):
@@ -216,3 +228,14 @@ def test_a_sqlite_store_of_another_version_is_refused(lake, store, database, tmp
     record(store, "run-1")
     assert "schema version 1" in lake("ingest", tmp_path / "db", store, expect=1).stderr
     lake("gate", expect=3)
+
+
+@pytest.mark.parametrize("number", [b"1e400", b"9" * 400])
+def test_a_number_past_any_double_costs_a_run_its_digest_and_holds_up_no_load(lake, store, number):
+    path = record(store, "run-1", tokens=12345)
+    texts = [json.dumps(it, separators=(",", ":"), sort_keys=True).encode() for it in unsealed(path, "run-1")]
+    path.write_bytes(b"\n".join([*sealed(it.replace(b'"tokens":12345', b'"tokens":' + number) for it in texts), b""]))
+    lake("ingest", store)
+    assert lake("eval", "run-1").json["report"]["projectionDigest"] is None
+    assert "too large for a double" in lake("inspect", "run-1", expect=1).stderr
+    assert "too large for a double" in lake("diff", "run-1", "--from-seq", 2, "--to-seq", 99, expect=1).stderr

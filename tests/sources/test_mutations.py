@@ -142,7 +142,7 @@ def write_tables(folder, rng):
 @pytest.mark.parametrize("write", [write_graph_runs, write_sessions, write_traces, write_evals, write_tables])
 def test_mutants_load_or_are_refused_and_the_lake_answers(lake, store, write, round_number):
     sound = write(store, chance(write.__name__, round_number))
-    flags = ["--include-content", "--map", "mode=case_id"] * (round_number % 2)
+    flags = ["--include-content", "--map", "case_id=case_id"] * (round_number % 2)
     assert len(set(load_mutants(lake, store, *flags))) > 2
     loaded = lake.column("select run_id from raw.runs")
     assert sound in loaded and len(loaded) > COUNT / 3
@@ -154,7 +154,7 @@ def test_a_mutated_label_file_is_applied_or_refused(lake, store, tmp_path, round
     record(store, "run-1")
     rng, labels, codes = chance("labels", round_number), tmp_path / "labels.csv", set()
     rows = [{"run_id": f"run-{number}", "suite": "mutants", "case_id": "a", "seed": number} for number in (1, 2)]
-    for number in range(COUNT // 5):
+    for number in range(12):
         data = mutated_csv(rows, rng)
         labels.write_bytes(mutated_bytes(data, rng) if number % 2 else data)
         result = lake("ingest", store, "--labels", labels, expect=None)

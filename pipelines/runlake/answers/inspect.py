@@ -8,6 +8,7 @@ import msgspec
 
 from runlake.answers.causes import explain
 from runlake.answers.subject import Subject
+from runlake.canonical import canonicalise
 from runlake.errors import RunlakeError
 from runlake.lake.projections import projection_digest
 from runlake.lake.scopes import LAST_SEQ, Cut
@@ -62,7 +63,15 @@ def _changes(subject: Subject, start: Cut, end: Cut) -> Answer:
 
 
 def _sides(row: Answer) -> Answer:
-    return {side: msgspec.json.decode(row[side] or "null") for side in ("before", "after")}
+    return {side: _decoded(row[side] or "null") for side in ("before", "after")}
+
+
+def _decoded(text: str) -> Any:
+    try:
+        canonicalise(text)  # which also meets an integer that Python holds and a double does not
+        return msgspec.json.decode(text)
+    except ValueError:
+        raise RunlakeError("The run holds a number that is too large for a double. Read it with: runlake sql") from None
 
 
 def _projections(subject: Subject, cuts: list[Cut], *, include_content: bool) -> list[Answer]:
@@ -79,7 +88,7 @@ def _projections(subject: Subject, cuts: list[Cut], *, include_content: bool) ->
                 "yet" if cut.seq >= run.head_seq else f"at or before seq {cut.seq}; try one from 2 to {run.head_seq}"
             )
             raise RunlakeError(f'Run "{run.run_id}" has no snapshot {where}.')
-        projection = msgspec.json.decode(shown[name])
+        projection = _decoded(shown[name])
         has_content = projection["throughSeq"] <= run.content_seq
         reload = f"runlake ingest --include-content {run.path}"
         if include_content and not has_content:

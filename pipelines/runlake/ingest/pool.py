@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from runlake.errors import RunlakeError
-from runlake.ingest.task import Done, Task, run_task
+from runlake.ingest.task import Done, Task, no_garbage_collection, run_task
 from runlake.lake import library
 from runlake.lake.storage import Root
 from runlake.sources import source
@@ -111,7 +111,10 @@ class Workers:
         workers = min(self.cores, len(jobs))
         pool = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(bytes_read,))
         try:
-            for future in [pool.submit(work, job, _count_bytes) for job in jobs]:
+            # A worker that collected its parent's garbage could crash on a DuckDB whose threads it does not have.
+            with no_garbage_collection():
+                futures = [pool.submit(work, job, _count_bytes) for job in jobs]
+            for future in futures:
                 while wait([future], timeout=0.1).not_done:
                     self._progress(bytes_read.value, self._total)
                 yield future.result()
