@@ -1,4 +1,4 @@
--- The stored tables. Each is a set of Parquet files that a commit record lists.
+-- The stored tables, each with its own grain. Each is a set of Parquet files that a commit record lists.
 
 create schema if not exists raw;
 create schema if not exists base;

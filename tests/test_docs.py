@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import pytest
 
 from runlake.nightly.config import read_config
 from runlake.record.tasks.results import read_result
+from support.bundles import event, write_bundle
 from support.commands import runlake
 from support.corpus import ROOT
+from support.dsh import busy_session
 from support.reference import PAGES
 
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -35,20 +38,35 @@ def test_links_and_the_pages_that_messages_name_exist():
         for page in DOCS
         for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text(encoding="utf-8"))
     ]
-    for source in (ROOT / "pipelines").rglob("*.py"):
+    for source in [*ROOT.glob("pipelines/**/*.py"), *ROOT.glob("sql/**/*.sql")]:
         targets += [ROOT / name for name in re.findall(r"docs/[\w/]+\.md", source.read_text(encoding="utf-8"))]
     assert len(targets) > 10
     assert [target for target in targets if not target.exists()] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/gates.md", "docs/analysis.md", "docs/operations.md"])
-def test_commands_run_in_the_demos_folder(page, demo, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(demo, tmp_path / "demo"))
+def commands_of(page):
     script = "".join(blocks(page, "console")).replace("\\\n", " ")
-    commands = [shlex.split(line, comments=True)[1:] for line in script.splitlines() if line.startswith("runlake ")]
-    assert commands
-    for command in commands:
-        assert runlake(*command).code in (0, 2, 3), command
+    return [shlex.split(line, comments=True) for line in script.splitlines()]
+
+
+@pytest.mark.parametrize(
+    "page", [it.relative_to(ROOT) for it in DOCS if commands_of(it) and it.name != "recording.md"], ids=str
+)
+def test_commands_run_in_the_demos_folder(page, demo, tmp_path, monkeypatch):
+    """It has been given the files that the sources' pages name."""
+    monkeypatch.chdir(folder := shutil.copytree(demo, tmp_path / "demo"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    busy_session("session-1").write(tmp_path / ".dsh")
+    (folder / "bundles").mkdir()
+    write_bundle(folder / "bundles", events=[event(1, "execve", 10, argv=["ls"])])
+    (folder / "attestation.pub").write_text("11" * 32)
+    (folder / "scores.csv").write_text("task,trial,model,correct\na,1,m,1\n")
+    for program, *arguments in commands_of(page):
+        if program != "runlake":
+            subprocess.run(" ".join([program, *arguments]), shell=True, check=True)
+        elif arguments[0] != "serve":  # it would not return; tests/debugger starts it
+            result = runlake(*arguments)
+            assert result.code in (0, 2, 3), (arguments, result.stderr)
 
 
 def test_the_python_examples_run():

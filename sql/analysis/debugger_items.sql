@@ -1,4 +1,5 @@
 -- What a run's nodes did and left behind, which events belong to them, and what led to what.
+-- One row per run and moment, call, version of an item, event or causal link.
 
 create schema if not exists debugger;
 

@@ -1,4 +1,5 @@
 -- Lenses: further graphs of a run, each for one question. A source that has some fills the three shapes here.
+-- One row per run and lens, and per link or thing in a lens.
 
 create schema if not exists debugger;
 

@@ -1,4 +1,5 @@
 -- What the debugger shows of each node. It reads core views only, so every source gets it.
+-- One row per run and node.
 
 create schema if not exists debugger;
 

@@ -1,4 +1,5 @@
 -- The debugger's two pictures of a run: `all` its nodes, and the `key` ones where its source marks some.
+-- One row per run and node, or link between nodes.
 
 create schema if not exists debugger;
 

@@ -1,4 +1,5 @@
 -- What a run and its nodes used, against the caps that its log gives.
+-- One row per run, or per run and spending, moment or tool.
 
 create schema if not exists debugger;
 

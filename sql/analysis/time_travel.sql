@@ -1,3 +1,5 @@
+-- A run as it was after an event: one row per node, or per entity that differs between two events.
+
 -- Whether a version was current after an event.
 create macro internal.holds_at(first_seq, next_seq, event_seq) as
 first_seq <= event_seq and coalesce(event_seq < next_seq, true);

@@ -1,3 +1,5 @@
+-- One row per run, per refused log and per score, with the labels that put each in its suite and batch.
+
 -- The suite that a set of labels puts a run in.
 create macro internal.suite_of(labels) as
 coalesce(labels['suite'], 'default');

@@ -1,4 +1,5 @@
 -- From runs to cases to batches. Every case weighs the same, however many runs it has.
+-- One row per case of a batch, or per batch.
 
 -- The mean of the cases' rates. With equal seeds one division gives it, and lands exactly on a threshold such as 0.8.
 create macro internal.mean_rate(hits, tries) as

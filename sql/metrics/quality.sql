@@ -1,4 +1,5 @@
 -- What the built-in expectations of `validate` look at. They are in `pipelines/runlake/quality/suite.json`.
+-- One row per run, or per batch for its volume.
 
 create schema if not exists quality;
 

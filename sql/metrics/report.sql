@@ -1,4 +1,5 @@
 -- The tables of the release report that the gate's JSON does not hold.
+-- One row per batch and what the table compares: a metric, an arm, a label, a model or a tool.
 
 create schema if not exists report;
 

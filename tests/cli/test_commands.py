@@ -25,9 +25,9 @@ def loaded(lake, store):
     return lake
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [*COMMANDS, *(f"graph {name}" for name in COMMANDS["graph"].commands)])
 def test_help_has_an_example(command):
-    assert f"Example: runlake {command}" in " ".join(runlake(command, "--help", expect=0).text.split())
+    assert f"Example: runlake {command}" in " ".join(runlake(*command.split(), "--help", expect=0).text.split())
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,12 @@ def test_the_sql_runs_as_it_stands_in_duckdb():
         assert connection.execute("select count(*) from batch_metrics").fetchall() == [(0,)]
 
 
+def test_every_file_opens_with_its_grain():
+    without_rows = {"base.sql", "javascript.sql", "macros.sql", "raw.sql"}  # renamings, scalar macros, declarations
+    openings = {path: path.read_text(encoding="utf-8").partition("\ncreate")[0] for path in ROOT.glob("sql/**/*.sql")}
+    assert [path for path, text in openings.items() if "row" not in text and path.name not in without_rows] == []
+
+
 def test_every_public_object_says_what_it_is():
     assert [name for name in public_names() if not library.definitions()[name].comment] == []
 

@@ -14,7 +14,7 @@ from runlake.errors import RunlakeError
 from runlake.notices import LOGGER
 
 _GROUPS = [
-    module.app for module in (loading, querying, answers, gating, auditing, viewing, graph, trust, keeping, recording)
+    module.app for module in (loading, gating, querying, answers, auditing, viewing, recording, keeping, graph, trust)
 ]
 
 

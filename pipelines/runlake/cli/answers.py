@@ -60,7 +60,7 @@ def diff(
     at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
-    """Print what changed in a run between two events, or where two runs part.
+    """Compare a run at two of its events, or two runs.
 
     Example: runlake diff run-41 --from-seq 2 --to-seq 12
 

@@ -21,7 +21,9 @@ def audit(
     at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
-    """Check leases, fences, effects, budgets and writers over each run's history. It exits 2 on a finding.
+    """Check each run's history against the kernel's contract.
+
+    That covers leases, fences, effects, budgets and writers. It exits 2 on a finding.
 
     Example: runlake audit --batch 2026-09-02
     """

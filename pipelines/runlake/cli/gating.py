@@ -86,7 +86,7 @@ def gate(
     at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
-    """Judge a batch: exit 0 if it passes, 2 if it fails, 3 if the evidence cannot tell.
+    """Judge a batch. It exits 0 if it passes, 2 if it fails, 3 if the evidence cannot tell.
 
     With no baseline and no thresholds, every run must succeed.
 
@@ -201,7 +201,7 @@ def nightly(
 def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="A new or empty folder.")] = Path("runlake-demo"),
 ) -> None:
-    """Record a small simulated suite, load it, gate it and write its report.
+    """Record a small simulated suite, gate it and write its report.
 
     Example: runlake demo
     """

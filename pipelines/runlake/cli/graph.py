@@ -209,7 +209,7 @@ def explain(
     content: Content = False,
     lake: LakeOption = None,
 ) -> None:
-    """Show all that a bundle says about one thing, and a page of the graph around it.
+    """Show all that a bundle says about one thing. A page of the graph around it follows.
 
     Example: runlake graph explain --run run-1 --file calculator.py --json
     """

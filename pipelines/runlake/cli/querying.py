@@ -119,7 +119,7 @@ def catalog(
     at: AtOption = None,
     lake: LakeOption = None,
 ) -> None:
-    """Write every view and macro as a DuckDB database that any SQL client opens without runlake.
+    """Write the views as a DuckDB database. Any SQL client opens it without runlake.
 
     Example: runlake catalog -o lake.duckdb
     """
@@ -135,7 +135,7 @@ def schema(
     to: OutputOption = None,
     lake: LakeOption = None,
 ) -> None:
-    """List the views and macros, or one view's columns, with what they mean.
+    """Explain the views and macros, or one view's columns.
 
     Example: runlake schema run_metrics
     """

@@ -31,7 +31,7 @@ STATE_DIR = typer.Option(metavar="DIR", callback=not_empty, help="The folder of 
 
 @app.command()
 def plan(tasks: Tasks, worktree: Worktree = False, json: Json = False) -> None:
-    """Check a graph of tasks, and print the waves that can run in parallel. It lists every fault, and then exits 1.
+    """Check a graph of tasks, and print its parallel waves. It lists every fault, and then exits 1.
 
     Example: runlake plan --tasks tasks.json --json
     """

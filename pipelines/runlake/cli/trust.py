@@ -18,7 +18,7 @@ def skills(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list, with every field.")] = False,
     lake: LakeOption = None,
 ) -> None:
-    """List skills with their state, digest and capabilities, without running any. It exits 2 on findings.
+    """List skills with their state, digest and capabilities. It runs none, and exits 2 on findings.
 
     Example: runlake skills .chainlesschain/skills --trust team.pub
     """

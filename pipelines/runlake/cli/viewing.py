@@ -50,7 +50,7 @@ def serve(
     include_content: ContentOption = False,
     lake: LakeOption = None,
 ) -> None:
-    """Serve the run list, reports, debugger and a JSON API, read-only.
+    """Serve runs, reports, the debugger and a JSON API, read-only.
 
     Example: runlake serve --watch logs/
     """

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from runlake.errors import RunlakeError
+from runlake.ingest.bundle_checks import bundle_checks, raw_key
 from runlake.ingest.commit import Commit
 from runlake.ingest.discovery import NothingToLoad, ReadLog, discover, stored_path
 from runlake.ingest.labels import LabelRules
@@ -21,8 +22,6 @@ from runlake.lake.storage import Root
 from runlake.lake.writing import Aside, transact, until_committed
 from runlake.notices import some
 from runlake.sources import score_table
-from runlake.sources.agentprov.files import NAME as BUNDLES
-from runlake.sources.agentprov.files import Checks
 from runlake.sources.model import Refusal
 
 
@@ -39,13 +38,15 @@ def load(
 ) -> Loaded:
     if twice := sorted(rules.fixed.keys() & fields.keys()):
         raise RunlakeError(f'Both --label and --map set "{twice[0]}". Keep one of them.')
-    key = _raw_key(pub_key) if pub_key else None
+    key = raw_key(pub_key) if pub_key else None
     loaded_at = datetime.now(UTC).replace(tzinfo=None)
     ignored = [path for path in (root, rules.file, pub_key) if path]
 
     def attempt(aside: Aside) -> Loaded:
         task = Task(aside.snapshot, [], dict(fields), with_content, loaded_at)
-        found = discover(paths, _reusable_readings(task, paths), ignored, fields, cache(partial(_checks, task, key)))
+        found = discover(
+            paths, _reusable_readings(task, paths), ignored, fields, cache(partial(bundle_checks, task, key))
+        )
         done = _read(msgspec.structs.replace(task, logs=found.changed), rules, aside, scheduler, progress)
         done.readings += [Reading(log, refusal=Refusal(reason)) for log, reason in found.unreadable]
         no_tables = [it for it in done.readings if it.log.source == score_table.NAME and not (it.runs or it.refusal)]
@@ -60,23 +61,6 @@ def load(
         return loaded
 
     return until_committed(root, attempt)
-
-
-def _raw_key(path: Path) -> bytes:
-    from runlake.dsse import read_public_key
-
-    return read_public_key(path).public_bytes_raw()
-
-
-def _checks(task: Task, key: bytes | None) -> Checks:
-    """A stored bundle that is written again keeps its signature and its content, whatever this load was given."""
-    if not any(file.source == BUNDLES for file in task.snapshot.of("runs")):
-        return Checks(key, with_content=task.with_content)
-    has_content = any(file.source == BUNDLES for file in task.snapshot.of("content"))
-    with Scoped(task.snapshot) as session:
-        query = "select first_hash from raw.runs where internal.signature_of(source, first_hash, head_hash) = 'signed'"
-        signed = session.column(query) if task.with_content else []
-    return Checks(key, frozenset(signed), with_content=task.with_content or has_content)
 
 
 def _reusable_readings(task: Task, paths: Sequence[Root]) -> dict[tuple[str, str], ReadLog]:

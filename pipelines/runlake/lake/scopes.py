@@ -13,7 +13,7 @@ from runlake.lake import library
 from runlake.lake.commits import File, Snapshot, verified_paths
 from runlake.lake.project import PriceRow, Project, price_table
 from runlake.lake.session import Row, Session, read_parquet
-from runlake.notices import notice
+from runlake.notices import notice, some
 
 LAST_SEQ = 2**63 - 1
 _LOOKUP_TABLES = ("raw.runs", "raw.run_metrics", "raw.labels", "raw.scores")
@@ -107,7 +107,10 @@ class Scoped(Session):
         for label, value in ("suite", suite), ("batch", batch):
             values = {row[label] for row in known} - {None}
             if value is not None and value not in values:
-                raise RunlakeError(f'No {label} "{value}".{suggestion(value, values)} List them with: runlake batches')
+                hint = suggestion(value, values) or (
+                    f" There is only {some(sorted(values))}." if 0 < len(values) < 5 else ""
+                )
+                raise RunlakeError(f'No {label} "{value}".{hint} List them with: runlake batches')
             known = [row for row in known if value in (None, row[label])]
 
     def find_run(self, name: str) -> Row:

@@ -1,4 +1,5 @@
 -- The debugger's lenses of an evidence run are those of `graph lens`.
+-- One row per run and lens, and per link or thing in a lens.
 
 create schema if not exists debugger;
 

@@ -1,4 +1,5 @@
--- The task graph in the shape of the plugin dsh-task-graph. docs/sources/dsh.md lists where the values differ.
+-- The task graph in the shape of the plugin dsh-task-graph. docs/moving.md lists where the values differ.
+-- One row per session and node, or edge.
 
 -- A node's status in the plugin's words.
 create macro dsh.status_word(core_status, attempts_made) as

@@ -1,4 +1,5 @@
 -- The text of a session. Every view here is empty unless content was loaded and is asked for.
+-- One row per text, and per session for its title.
 
 create schema if not exists dsh;
 

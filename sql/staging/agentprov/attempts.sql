@@ -1,4 +1,5 @@
 -- Attempts of one rollout are rivals and not retries, so each is a node of its own. None waits for another.
+-- One row per attempt, or per tool call.
 
 -- The status of an attempt or a tool call, in the words that all sources share.
 create macro agentprov.outcome_of(own_status) as

@@ -1,5 +1,6 @@
 -- A bundle's tables, in its own words: "no value" is '' or 0, and times are text, which is how upstream orders them.
 -- `position` is the bundle's order. Content reads `[withheld]` unless it was stored and is asked for.
+-- One row per row of the bundle.
 
 create schema if not exists agentprov;
 

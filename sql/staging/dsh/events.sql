@@ -1,5 +1,6 @@
 -- The reader links each of a session's own events to a node: see `sources/dsh/details.py`. Inherited events, and those
 -- that only rewrite what the model sees, have no details, so nothing here counts them.
+-- One row per event.
 
 create schema if not exists dsh;
 

@@ -1,3 +1,5 @@
+-- One row per tool call of a session, and per file that it changed.
+
 -- What the ending of a tool call means for it.
 create macro dsh.outcome_of_ending(call_ending, call_error_code) as
 case

@@ -1,4 +1,5 @@
 -- A sample's events are one flat list. Each names, as `within`, the event that opened what contains it.
+-- One row per event.
 
 create schema if not exists inspect;
 

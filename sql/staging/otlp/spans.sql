@@ -1,4 +1,5 @@
 -- The GenAI, OpenLLMetry and OpenInference conventions, in one set of columns. One trace can mix all three.
+-- One row per span.
 
 create schema if not exists otlp;
 
