@@ -8,10 +8,13 @@ function here that returns text leaves it.
 import hashlib
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
+
+_Value = TypeVar("_Value")
 
 ESCAPE = "\ufdd0"
 _ESCAPE_BYTES = ESCAPE.encode()
@@ -50,7 +53,17 @@ def holds_escape(text: bytes) -> bool:
     return first >= 0 and text.find(_ESCAPE_BYTES, first, text.rfind(_ESCAPE_BYTES[0]) + 3) >= 0
 
 
-def _unescape(text: bytes) -> bytes:
+def decode_escaping(decode: Callable[[bytes], _Value], text: bytes) -> tuple[_Value, bytes]:
+    """The value, and the text that it came from, which is escaped only if it must be."""
+    if not holds_escape(text):
+        try:
+            return decode(text), text
+        except msgspec.DecodeError:
+            pass  # a lone surrogate, or not JSON at all: the second try tells
+    return decode(text := escape(text)), text
+
+
+def unescape(text: bytes) -> bytes:
     if not holds_escape(text):
         return text
     return _ESCAPED_BYTES.sub(lambda match: _ESCAPE_BYTES if match[1] == b"fdd0" else b"\\u" + match[1], text)
@@ -94,7 +107,7 @@ def _as_javascript(value: Any, *, sort: bool) -> Any:
 
 def canonical(value: Any) -> bytes:
     """The canonical JSON of a value: exact, but it visits every member in Python."""
-    return _unescape(msgspec.json.encode(_as_javascript(value, sort=True)))
+    return unescape(msgspec.json.encode(_as_javascript(value, sort=True)))
 
 
 _decode_respelling_floats = msgspec.json.Decoder(float_hook=_number).decode
@@ -113,13 +126,13 @@ def canonicalise(text: bytes | str) -> bytes:
     may_sort_otherwise = any(lead in encoded and any(key.findall(encoded)) for lead, key in _KEYS_FROM_U_E000.items())
     if may_hold_huge_integer or may_hold_index_key or may_sort_otherwise:
         return canonical(value)
-    return _unescape(encoded)
+    return unescape(encoded)
 
 
 def printed(value: Any, *, indent: bool = True) -> bytes:
     """A value as `JSON.stringify` prints it, with a final line feed."""
     text = msgspec.json.encode(_as_javascript(value, sort=False))
-    return _unescape(msgspec.json.format(text, indent=2) if indent else text) + b"\n"
+    return unescape(msgspec.json.format(text, indent=2) if indent else text) + b"\n"
 
 
 def digest(data: bytes, domain: str | None = None) -> str:

@@ -1,5 +1,7 @@
 """Comparing a snapshot's bytes with the last one's gives the rows that parsing it in full gives."""
 
+from itertools import cycle
+
 import pytest
 
 from runlake.sources import graphrun, logs_in
@@ -48,6 +50,12 @@ def count_on(records):
         state["graphRevision"] = int("1" * (number % 3 + 1))
 
 
+def spell_alike(records):
+    """A lone surrogate, and then the text that it is stored as."""
+    for state, text in zip(states(records), cycle(["\ud83d", "\ufdd0d83d", "\ufdd0d83d", "\ud83d"]), strict=False):
+        state["phase"] = state["nodeStates"][0][1]["note"] = text
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -55,6 +63,7 @@ def count_on(records):
         only_quote_it,
         name_the_next_section,
         count_on,
+        spell_alike,
         lambda it: states(it)[2].update(attempts=[]),
         lambda it: states(it)[2].update(attemptsOfOthers=[]),
         lambda it: states(it)[2].update(version=2),

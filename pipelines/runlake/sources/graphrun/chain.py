@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from runlake.canonical import canonical, canonicalise, digest, escape, holds_escape
+from runlake.canonical import canonical, canonicalise, decode_escaping, digest, escape, holds_escape
 from runlake.errors import RunlakeError
 from runlake.sources.limits import TooDeep
 
@@ -75,9 +75,8 @@ def _as_written(text: bytes, shortcut: _Shortcut) -> dict[str, Any] | None:
     if not 0 < start < end:
         return None
     envelope, start = text[:start] + text[end:], start + len(_PAYLOAD)
-    if (must_escape := holds_escape(text)) and holds_escape(envelope):
+    if holds_escape(envelope):
         return None
-    payload = memoryview(text)[start:end]
     try:
         record = _decode_object(envelope)
         claimed = record.pop("hash", None)
@@ -86,25 +85,16 @@ def _as_written(text: bytes, shortcut: _Shortcut) -> dict[str, Any] | None:
         record["payload"] = _PAYLOAD_MARK
         before, _, after = _encode_sorted(record).partition(b"\0")
         actual = hashlib.sha256(before)
-        actual.update(payload)
+        actual.update(memoryview(text)[start:end])
         actual.update(after)
         if claimed != "sha256:" + actual.hexdigest():
             return None
         record["hash"] = claimed
-        decoded = not must_escape and is_graph_event(record.get("event_type")) and shortcut(text, start, end)
-        record["payload"] = decoded or _payload(payload, must_escape=must_escape)
+        decoded = is_graph_event(record.get("event_type")) and shortcut(text, start, end)
+        record["payload"] = decoded or decode_escaping(_decode_payload, text[start:end])[0]
     except (ValueError, RecursionError):
         return None
     return record
-
-
-def _payload(text: memoryview, *, must_escape: bool) -> Any:
-    if not must_escape:
-        try:
-            return _decode_payload(text)
-        except msgspec.DecodeError:
-            pass  # a lone surrogate, or not JSON at all: the second try tells
-    return _decode_payload(escape(bytes(text)))
 
 
 def _respelt(text: bytes) -> dict[str, Any]:

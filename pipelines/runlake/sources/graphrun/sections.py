@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from runlake.canonical import decode_escaping, unescape
 from runlake.sources.graphrun.snapshots import COLLECTIONS, decode_items
 
 _LAST_KEY = b'"type":'  # of a payload, after its snapshot
@@ -29,15 +30,15 @@ class SectionMatcher:
         self._names: list[str] = []
         self._opening = b""
         self._next_keys: list[bytes] = []
-        self._pieces: list[bytes] = []  # each section's value, and the key after it
+        self._pieces: list[bytes] = []  # each section's value as written, and the key after it
 
     def remember(self, sections: Mapping[str, Raw]) -> None:
         """Compare the next snapshot with this one, which was parsed in full."""
         self._names = list(sections)
-        first_key, *keys = (_encode(name) + b":" for name in sections)
+        first_key, *keys = (unescape(_encode(name)) + b":" for name in sections)
         self._opening = b',"state":{' + first_key
         self._next_keys = [*(b"," + key for key in keys), b"}," + _LAST_KEY]
-        self._pieces = list(map(b"".join, zip(sections.values(), self._next_keys, strict=True)))
+        self._pieces = [unescape(bytes(it)) + key for it, key in zip(sections.values(), self._next_keys, strict=True)]
 
     def payload(self, line: bytes, start: int, end: int) -> dict[str, Any] | None:
         """The members of the payload at this place, with `Changed` as its state, which is then the last snapshot."""
@@ -58,18 +59,18 @@ class SectionMatcher:
                     return None
                 value = line[place:stop]
                 if name in COLLECTIONS:
-                    sections[name], items[name] = Raw(value), decode_items(value)
+                    items[name], escaped = decode_escaping(decode_items, value)
+                    sections[name] = Raw(escaped)
                 else:
-                    sections[name] = _decode_value(value)
+                    sections[name], _ = decode_escaping(_decode_value, value)
                 pieces[index] = value + next_key
                 place = stop + len(next_key)
             # Each side is a whole object only if this state is the payload's own, and not some deeper value's.
-            payload: dict[str, Any] = _decode_members(line[start:opened_at] + b"}")
-            after = _decode_members(b"{" + line[place - len(_LAST_KEY) : end])
+            before, _ = decode_escaping(_decode_members, line[start:opened_at] + b"}")
+            after, _ = decode_escaping(_decode_members, b"{" + line[place - len(_LAST_KEY) : end])
         except msgspec.DecodeError:
             return None
-        if not payload or "state" in after or "version" in sections:
+        if not before or "state" in after or "version" in sections:
             return None
         self._pieces = pieces
-        payload["state"] = Changed(sections, items)
-        return payload | after
+        return {**before, "state": Changed(sections, items), **after}
