@@ -44,7 +44,7 @@ def write_graph_runs(folder, rng):
     threads = {}
     for number in range(COUNT):
         texts = [named(text, number) for text in mutated_json(rng.choice(originals), rng)]
-        if number % 4 == 0:
+        if texts and number % 4 == 0:
             place = rng.randrange(len(texts))
             texts[place] = mutated_bytes(texts[place], rng)
         if number % 10 == 0:
