@@ -61,14 +61,18 @@ def _divide(logs: list[Log], workers: "Workers") -> list[list[Log]]:
     groups = defaultdict(list)
     for log in logs:
         groups[log.group].append(log)
-    total = sum(log.size + _LOG_WEIGHT for log in logs)
+    total = sum(map(_weight, logs))
     count = workers.share_count(total, _LEAST_TASK_WEIGHT, _MOST_TASK_WEIGHT)
     shares: list[list[Log]] = [[] for _ in range(count)]
     placed = 0
     for name in sorted(groups):  # ids often start with a date, which keeps a share within few months
         shares[placed * count // total] += groups[name]
-        placed += sum(log.size + _LOG_WEIGHT for log in groups[name])
+        placed += sum(map(_weight, groups[name]))
     return [share for share in shares if share]
+
+
+def _weight(log: Log) -> int:
+    return log.size * source(log.source).byte_weight + _LOG_WEIGHT
 
 
 class Workers:

@@ -106,6 +106,7 @@ class Source(NamedTuple):
     read: Callable[[Log, Mapping[str, str]], Iterator[Run | Refusal | NotARun]]  # given `--map LABEL=FIELD`
     fragment_reader: Callable[[], FragmentReader] | None = None
     needs_content: bool = True  # whether a load derives anything from content that it does not store
+    byte_weight: int = 1  # the time and memory that a byte of its logs costs, beside one of a GraphRun log
 
 
 def file_fingerprint(stat: os.stat_result) -> str:

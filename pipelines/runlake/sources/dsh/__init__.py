@@ -12,4 +12,4 @@ def _read(log: Log, fields: Mapping[str, str]) -> Iterator[Run | Refusal | NotAR
     yield NotARun() if log.fingerprint.endswith(files.NO_RUN) else reader.read(log, fields)
 
 
-SOURCE = Source(files.NAME, files.find, _read, needs_content=False)
+SOURCE = Source(files.NAME, files.find, _read, needs_content=False, byte_weight=3)
