@@ -41,4 +41,4 @@ def measure(folder):
         command = runlake("graph", *arguments, "--json", "--lake", lake)
         timed = in_turn(start=lambda: run(START), work=lambda command=command: run(command))
         work = " ".join(it for it in arguments if it not in RUN)
-        show_seconds(f"`graph {work}`", timed["work"], timed["start"], at_most=1)
+        show_seconds(f"`graph {work}`", timed["work"], timed["start"], at_most=0.5)

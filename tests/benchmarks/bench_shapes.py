@@ -6,10 +6,7 @@ Ten times the input may cost twelve times the time. `SHAPE=words` chooses the sh
 import json
 import os
 import shutil
-import subprocess
-import sys
 from functools import partial
-from pathlib import Path
 
 from benchmarks.harness import in_turn, run, runlake, show
 from support import bundles, evals, traces
@@ -195,8 +192,7 @@ def _cold(logs, lake):
 def _timed(folder, shape, size):
     logs = folder / "logs"
     logs.mkdir()
-    # In a process of its own, or this one's memory would count as that of every child.
-    subprocess.run([sys.executable, "-m", __name__, shape, logs, str(size)], check=True)
+    SHAPES[shape][0](logs, size)
     timing = in_turn(cold=partial(_cold, logs, folder / "lake"))["cold"]
     shutil.rmtree(logs)
     return timing
@@ -216,7 +212,3 @@ def measure(folder):
                 f"{MOST_GROWTH} ×",
                 met=growth <= MOST_GROWTH,
             )
-
-
-if __name__ == "__main__":
-    SHAPES[sys.argv[1]][0](Path(sys.argv[2]), int(sys.argv[3]))

@@ -1,10 +1,13 @@
 """Time whole processes, in turn with their yardsticks, so that both see the same machine."""
 
+import multiprocessing
 import os
 import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,8 +30,18 @@ def yardstick(mode, path):
     return [sys.executable, SHARED / "bench/baseline.py", mode, path]
 
 
+@cache
+def _launcher():
+    """A small process to start commands from: a child's peak memory is never below its parent's."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
 def run(*commands):
     """Run commands one after another. A failed or inconclusive gate is an answer; any other exit is a fault."""
+    return _launcher().submit(_run, commands).result()
+
+
+def _run(commands):
     started, peak_kb = time.perf_counter(), 0
     for command in commands:
         with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:

@@ -9,6 +9,7 @@ from runlake import Lake
 from runlake.errors import RunlakeError
 from runlake.lake import merging
 from support.commands import LakeCommands
+from support.every_source import write_every_source
 from support.lakes import bytes_in, rows_of, text_in, uncommitted_files
 from support.logs import CANARY, corrupt, record
 
@@ -163,3 +164,16 @@ def test_forgetting_content_leaves_what_a_plain_load_stores(mixed, store, tmp_pa
     assert CANARY not in text_in(mixed.path)
     assert rows_of(mixed) == rows_of(plain)
     assert "3 updated" in mixed("ingest", store, "--include-content").stderr
+
+
+def test_content_can_be_forgotten_in_every_format(lake, tmp_path):
+    logs, plain = write_every_source(tmp_path / "logs"), LakeCommands(tmp_path / "plain")
+    plain("ingest", logs)
+    lake("ingest", logs, "--include-content")
+    with_content = rows_of(lake, include_content=True)
+    lake("forget", "--content", "--yes")
+    lake("compact")
+    assert "CANARY" not in text_in(lake.path)
+    assert rows_of(lake) == rows_of(plain)
+    lake("ingest", logs, "--include-content")
+    assert rows_of(lake, include_content=True) == with_content
