@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from runlake.canonical import canonical, digest
+from runlake.canonical import canonical, digest, unescape
 from runlake.errors import RunlakeError
 from runlake.sources.graphrun.reader import PREVIOUS_HASH, SNAPSHOT_AUTHORITY
 from runlake.sources.graphrun.snapshots import COLLECTIONS, DEFINITION_LISTS, SINGLETONS
@@ -20,6 +20,7 @@ _FIRST_KEYS = (
 )  # fmt: skip
 _LAST_KEYS = ("payload", "prev_hash", "hash")
 _EMPTY_LIST = Raw(b"[]")
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _decode_members = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
@@ -30,11 +31,17 @@ class NotRebuilt(RunlakeError):
 def lines(run: Run) -> Iterator[bytes]:
     """The log's lines, each checked against its hash. The run's events must be in order."""
     for record in _records(run):
-        if digest(canonical({key: value for key, value in record.items() if key != "hash"})) != record["hash"]:
+        hashed = {key: value for key, value in record.items() if key != "hash"}
+        # Sorted keys are canonical for nearly every record, and its hash shows when they are not.
+        spell = next((it for it in (_sorted_json, canonical) if digest(it(hashed)) == record["hash"]), None)
+        if spell is None:
             raise NotRebuilt(f"record {record['event_seq']} does not come out with the hash that it was loaded with")
         keys = dict.fromkeys([*_FIRST_KEYS, *(key for key in record if key not in _LAST_KEYS), *_LAST_KEYS])
-        members = (canonical(key) + b":" + canonical(record[key]) for key in keys if key in record)
-        yield b"{" + b",".join(members) + b"}\n"
+        yield b"{" + b",".join(spell(key) + b":" + spell(record[key]) for key in keys if key in record) + b"}\n"
+
+
+def _sorted_json(value: Any) -> bytes:
+    return unescape(_encode_sorted(value))
 
 
 def _records(run: Run) -> Iterator[dict[str, Any]]:
