@@ -12,7 +12,7 @@ import pytest
 from runlake.canonical import printed
 from support.commands import runlake
 from support.corpus import GRAPHRUN, json_lines, needs_corpus, upstream_checker
-from support.mutations import SOAK
+from support.soak import SOAK
 
 pytestmark = needs_corpus
 SHARES = 4  # so that parallel workers can divide the cases

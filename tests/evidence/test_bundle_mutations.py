@@ -12,7 +12,8 @@ import zstandard
 
 from support.bundles import sample, write_bundle, write_team_bundle
 from support.corpus import needs_corpus
-from support.mutations import ROUNDS, SOAK, chance, check_answers, load_mutants, mutated_bytes, mutated_json
+from support.mutations import ROUNDS, chance, check_answers, load_mutants, mutated_bytes, mutated_json
+from support.soak import SOAK
 
 COUNT = 150 if SOAK else 40
 COMMANDS = [

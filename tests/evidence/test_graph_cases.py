@@ -1,16 +1,16 @@
-"""Upstream's own `--json` answers. By default every eleventh is compared; ALL_CASES=1 compares them all."""
+"""Upstream's own `--json` answers. By default every eleventh is compared; SOAK=1 compares them all."""
 
 import json
-import os
 
 import pytest
 
 from support.bundles import BUNDLES
 from support.corpus import json_lines, needs_corpus
+from support.soak import SOAK
 
 pytestmark = needs_corpus
 
-STRIDE = 1 if os.environ.get("ALL_CASES") else 11
+STRIDE = 1 if SOAK else 11
 COMMANDS = ["blame", "diff", "explain", "lens", "objects", "replay", "trajectories", "verify"]
 # Upstream reads these from the recording machine's disk, so they are right only there.
 FROM_ORIGIN = {"blame", "diff", "replay", "trajectories", "verify"}

@@ -10,8 +10,9 @@ import pytest
 
 from runlake import Lake
 from support.commands import LakeCommands
-from support.lakes import SOAK, rows_of, uncommitted_files
+from support.lakes import rows_of, uncommitted_files
 from support.logs import keep_lines, record
+from support.soak import SOAK
 
 
 def victim(accident, number, lake, command):

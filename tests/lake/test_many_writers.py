@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from support.commands import LakeCommands
-from support.lakes import SOAK, rows_of
+from support.lakes import rows_of
 from support.logs import keep_lines, record
+from support.soak import SOAK
 
 WRITER = """
 import runlake, sys

@@ -5,8 +5,9 @@ import random
 import pytest
 
 from support.commands import LakeCommands
-from support.lakes import SOAK, bytes_in, rows_of
+from support.lakes import bytes_in, rows_of
 from support.random_runs import record_random_run
+from support.soak import SOAK
 
 
 @pytest.fixture(scope="module", params=range(20 if SOAK else 1))

@@ -1,7 +1,6 @@
 """The audit finds nothing in any log that we write: in any order of operations, and killed at any step."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,8 +14,7 @@ from runlake.sources.graphrun.stores import file_name
 from support import killing
 from support.logs import records_of
 from support.random_runs import record_random_run
-
-SOAK = bool(os.environ.get("SOAK"))
+from support.soak import SOAK
 
 
 def test_random_orders_of_operations(lake, store):

@@ -16,13 +16,13 @@ from support.logs import record, sealed, unsealed, write_database
 from support.mutations import (
     ODD_VALUES,
     ROUNDS,
-    SOAK,
     chance,
     check_answers,
     load_mutants,
     mutated_bytes,
     mutated_json,
 )
+from support.soak import SOAK
 
 COUNT = 600 if SOAK else 60
 ID = b"1d" * 16  # stands for a run's id, so that each mutant is a run of its own

@@ -1,12 +1,8 @@
 """Look into lakes and folders, to compare them."""
 
-import os
-
 import duckdb
 
 from runlake import Lake
-
-SOAK = bool(os.environ.get("SOAK"))  # `make soak` runs the long form of the tests that have one
 
 _STORED = {
     "raw.runs": "* exclude (part, loaded_at, path, fingerprint)",

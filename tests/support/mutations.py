@@ -10,8 +10,8 @@ import re
 from collections import defaultdict
 
 from support.corpus import ROOT
+from support.soak import SOAK
 
-SOAK = bool(os.environ.get("SOAK"))
 ROUNDS = range(8 if SOAK else 1)  # each is one load of many mutants, since a load costs far more than a mutant
 
 # As JSON text, since some are no Python value's spelling.
