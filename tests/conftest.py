@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +8,7 @@ from support.corpus import GRAPHRUN
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # with every library imported, each full collection walks millions of objects
 
 
 @pytest.fixture(autouse=True)
