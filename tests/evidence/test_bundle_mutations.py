@@ -74,7 +74,7 @@ def test_limits_refuse_a_bundle_by_name(lake, store, monkeypatch):
     sound = write_bundle(store).read_bytes()
     large = sound + b" " * 2**20
     bundles = {
-        "deep": sound.replace(b'"rollouts": null', b'"rollouts": ' + b"[" * 100_000),
+        "deep": sound.replace(b'"rollouts": null', b'"rollouts": ' + b"[" * 10**6),
         "gzip": gzip.compress(large),
         "plain": large,
         "zstd": zstandard.compress(large),

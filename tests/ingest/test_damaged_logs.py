@@ -69,7 +69,7 @@ def garble_line(path, line=4, text=b'{"half": "SECRET-CANARY'):
         (drop_line, 4, "chain is broken"),
         (garble_line, 4, "not valid JSON"),
         (lambda path: garble_line(path, 1), 1, "not valid JSON"),
-        (lambda path: garble_line(path, text=b'{"a":' + b"[" * 100_000), 4, "nested deeper than the limit"),
+        (lambda path: garble_line(path, text=b'{"a":' + b"[" * 10**6), 4, "nested deeper than the limit"),
         (lambda path: path.write_bytes(b""), 1, "no whole record"),
         (lambda path: path.write_text(path.read_text(), encoding="utf-16"), 1, "not valid JSON"),
         (lambda path: edit(path, lambda it: states(it)[1].update(attempts={"a": 1})), 3, "attempts has a shape"),

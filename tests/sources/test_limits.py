@@ -28,7 +28,7 @@ from runlake.cli import main
 main()
 """
 LONG, LARGE, DEEP, MANY = "limit of 256 MiB", "limit of 1 GiB", "limit of 256 levels", "limit of 2,000,000 runs"
-NESTED = b"[" * 100_000 + b"]" * 100_000
+NESTED = b"[" * 10**6 + b"]" * 10**6
 SIXTEEN_MIB = (b" " * 1023 + b"\n") * 2**14
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the memory cap needs Linux")

@@ -171,7 +171,7 @@ def test_bad_files_are_refused_by_name(lake, store):
             "line 2: this record is not OTLP: traceId",
         ),
         "shape.json": (b'{"resourceSpans": [{"scopeSpans": "CANARY-"}]}', "resourceSpans[0].scopeSpans is missing or"),
-        "deep.json": (b'{"resourceSpans": [], "x": ' + b"[" * 10**5, "nested deeper than the limit"),
+        "deep.json": (b'{"resourceSpans": [], "x": ' + b"[" * 10**6, "nested deeper than the limit"),
     }
     for name, (content, _) in bad.items():
         (store / name).write_bytes(content)
