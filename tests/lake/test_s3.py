@@ -80,6 +80,7 @@ def test_logs_of_every_format_are_read_from_s3(bucket, lake, tmp_path):
     assert rows_of(inside, include_content=True) == rows_of(lake, include_content=True)
     assert inside.value("select bool_and(starts_with(path, 's3://')) from runs")
     inside("verify")
+    assert inside("graph", "log", "--run", "evidence").text == lake("graph", "log", "--run", "evidence").text
 
     assert (
         "13 unchanged, 1 skipped (not runs). The lake is at commit 1"

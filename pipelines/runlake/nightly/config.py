@@ -34,6 +34,7 @@ class Execution(msgspec.Struct, forbid_unknown_fields=True):
     state_dir: str = ".runlake/trials"
     parallel: Annotated[int, msgspec.Meta(ge=1)] = 2
     retry_safe: bool = True  # whether a command may start again if nightly itself was cut off
+    # Not inherited from `Options`: every command may read this file, and analysis never imports `record`.
     teammates: int = 2
     worktree: bool = False
     timeout: float | None = None
