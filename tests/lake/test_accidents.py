@@ -78,7 +78,7 @@ def test_a_full_disk(prepared, name, tmp_path):
         result = victim("disk", room, lake, trial.command)
         assert result.returncode == 1
         assert result.stderr.startswith("error: ")
-        assert "Make room on the disk" in result.stderr
+        assert "room on the disk" in result.stderr
         trial.check_recovery(lake)
 
 

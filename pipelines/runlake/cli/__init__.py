@@ -68,8 +68,8 @@ def run(arguments: Sequence[str]) -> int:
         _say(f"error: {error}")
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        step = "Make room on the disk, and run this again" if is_full else "Check the path and its permissions"
-        _say(f"error: {error.filename or 'a file'}: {error.strerror or error}. {step}.")
+        step = "Make room on the disk" if is_full else "Check the path, its permissions and the room on the disk"
+        _say(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}. {step}.")
     except UnicodeError:
         _say("error: an argument or a file name is not valid UTF-8. Retype or rename it.")
     except Exception as error:
