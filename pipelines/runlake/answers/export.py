@@ -71,14 +71,10 @@ def rebuild_all(
     snapshot: Snapshot, targets: Sequence[tuple[RunRow, Path | None]], progress: Progress
 ) -> dict[str, str]:
     """Rebuild these logs on every core, and say why any could not be."""
-    total = sum(row.log_bytes for row, _ in targets)
-    workers = Workers(total, progress)
-    count = workers.share_count(total, _LEAST_SHARE_BYTES, _MOST_SHARE_BYTES)
-    jobs = [_Job(snapshot, []) for _ in range(count)]
-    placed = 0
-    for row, path in sorted(targets, key=lambda target: target[0].part):
-        jobs[placed * count // total].targets.append((row, path))
-        placed += row.log_bytes
+    workers = Workers(sum(row.log_bytes for row, _ in targets), progress)
+    by_part = [[target] for target in sorted(targets, key=lambda target: target[0].part)]
+    shares = workers.divide(by_part, lambda target: target[0].log_bytes, _LEAST_SHARE_BYTES, _MOST_SHARE_BYTES)
+    jobs = [_Job(snapshot, share) for share in shares]
     return {run_id: why for failures in workers.map(_rebuild, jobs) for run_id, why in failures.items()}
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from runlake import assets
 from runlake.canonical import digest
 from runlake.errors import RunlakeError, needs_extra
-from runlake.ingest.pool import Job, Progress, Result, Workers
+from runlake.ingest.pool import Item, Job, Progress, Result, Workers
 from runlake.lake.storage import Root, is_address, storage, unique_name
 from runlake.notices import LOGGER, notice
 
@@ -58,8 +58,10 @@ class _ClusterWorkers(Workers):
         super().__init__(total_bytes, progress)
         self.cores = self._await_threads()
 
-    def share_count(self, total: int, least: int, most: int) -> int:
-        return super().share_count(total, 1, most)  # the workers are running already
+    def divide(
+        self, groups: Sequence[list[Item]], weight: Callable[[Item], int], least: int, most: int
+    ) -> list[list[Item]]:
+        return super().divide(groups, weight, 1, most)  # the workers are running already
 
     @contextmanager
     def spill_root(self) -> Iterator[Root]:

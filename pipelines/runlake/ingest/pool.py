@@ -20,6 +20,7 @@ from runlake.sources import source
 from runlake.sources.model import Log
 
 Progress = Callable[[int, int], None]  # bytes read so far, and in all
+Item = TypeVar("Item")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -61,14 +62,9 @@ def _divide(logs: list[Log], workers: "Workers") -> list[list[Log]]:
     groups = defaultdict(list)
     for log in logs:
         groups[log.group].append(log)
-    total = sum(map(_weight, logs))
-    count = workers.share_count(total, _LEAST_TASK_WEIGHT, _MOST_TASK_WEIGHT)
-    shares: list[list[Log]] = [[] for _ in range(count)]
-    placed = 0
-    for name in sorted(groups):  # ids often start with a date, which keeps a share within few months
-        shares[placed * count // total] += groups[name]
-        placed += sum(map(_weight, groups[name]))
-    return [share for share in shares if share]
+    # Ids often start with a date, so their order keeps a share within few months.
+    in_order = [groups[name] for name in sorted(groups)]
+    return workers.divide(in_order, _weight, _LEAST_TASK_WEIGHT, _MOST_TASK_WEIGHT)
 
 
 def _weight(log: Log) -> int:
@@ -82,9 +78,22 @@ class Workers:
         self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._read, self._total, self._progress = 0, total_bytes, progress
 
-    def share_count(self, total: int, least: int, most: int) -> int:
-        """Whole rounds of shares up to the size `most`. One smaller than `least` is not worth starting a process."""
-        return math.ceil(total / most / self.cores) * max(1, min(self.cores, total // least))
+    def divide(
+        self, groups: Sequence[list[Item]], weight: Callable[[Item], int], least: int, most: int
+    ) -> list[list[Item]]:
+        """Whole groups, in their order, in shares of about equal weight.
+
+        There are whole rounds of shares up to the weight `most`. One below `least` is not worth starting a process.
+        """
+        weights = [sum(map(weight, group)) for group in groups]
+        total = sum(weights)
+        count = math.ceil(total / most / self.cores) * max(1, min(self.cores, total // least))
+        shares: list[list[Item]] = [[] for _ in range(count)]
+        placed = 0
+        for group, its_weight in zip(groups, weights, strict=True):
+            shares[placed * count // total] += group
+            placed += its_weight
+        return [share for share in shares if share]
 
     @contextmanager
     def spill_root(self) -> Iterator[Root]:

@@ -76,7 +76,8 @@ def load_scattered(task: Task, workers: "Workers") -> Iterator[Done]:
             for place, refusal in read.refusals.items():
                 readings[place].refusal = readings[place].refusal or refusal
         refused = {place for place, reading in enumerate(readings) if reading.refusal}
-        shares = _shares(slots, workers)
+        in_order = [slots[slot] for slot in sorted(slots)]
+        shares = workers.divide(in_order, lambda extent: extent.size, _LEAST_SHARE_BYTES, _MOST_SHARE_BYTES)
         share_task = msgspec.structs.replace(task, threads=1) if len(shares) > 1 else task
         for done, met in workers.map(_join, [_JoinJob(share_task, spill_root, share, refused) for share in shares]):
             for place, run in met:
@@ -140,18 +141,6 @@ def _read(job: _ReadJob, on_read: Callable[[int], None]) -> _Read:
 def _items(piece: Piece, job: _ReadJob) -> Iterator[Run | Refusal | NotARun]:
     with Copies().local(piece.log) as log:
         yield from reader_of(log.source).read_piece(piece._replace(log=log), job.fields, with_content=job.with_content)
-
-
-def _shares(slots: dict[int, list[_Extent]], workers: "Workers") -> list[list[_Extent]]:
-    """Whole slots, in shares of about equal size, as few as keep every core busy."""
-    total = sum(extent.size for extents in slots.values() for extent in extents)
-    count = workers.share_count(total, _LEAST_SHARE_BYTES, _MOST_SHARE_BYTES)
-    shares: list[list[_Extent]] = [[] for _ in range(count)]
-    placed = 0
-    for slot in sorted(slots):
-        shares[placed * count // total] += slots[slot]
-        placed += sum(extent.size for extent in slots[slot])
-    return [share for share in shares if share]
 
 
 def _join(job: _JoinJob, on_read: Callable[[int], None]) -> Joined:
