@@ -111,13 +111,13 @@ def canonical(value: Any) -> bytes:
 
 
 _decode_respelling_floats = msgspec.json.Decoder(float_hook=_number).decode
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 def canonicalise(text: bytes | str) -> bytes:
     """The canonical form of escaped JSON text, by msgspec alone wherever that is exact."""
     value = _decode_respelling_floats(text)
-    encoded = _encode_sorted(value)
+    encoded = encode_sorted(value)
     shape = encoded.translate(_DIGITS_TO_ZERO)
     # Not after any colon, since one digest in 2,000 goes on from `sha256:` with as many digits.
     may_hold_huge_integer = any(it.endswith((b'":', b",")) for it in shape.split(_HUGE)[:-1]) or shape.startswith(_HUGE)

@@ -7,11 +7,12 @@ from datetime import datetime
 
 from msgspec import Raw
 
+from runlake.canonical import encode_sorted
 from runlake.errors import RunlakeError
 from runlake.record import rules, scores
 from runlake.record.budgets import overspent
 from runlake.record.expiry import overdue
-from runlake.record.log import LogWriter, canonical_json, encode_sorted
+from runlake.record.log import LogWriter, canonical_json
 from runlake.record.state import Entity, State
 
 Clock = Callable[[], datetime]

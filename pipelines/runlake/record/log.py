@@ -8,13 +8,11 @@ from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 
-from runlake.canonical import canonicalise, digest, escape
+from runlake.canonical import canonicalise, digest, encode_sorted, escape
 from runlake.errors import RunlakeError
 from runlake.record.refusals import SecondWriter
 from runlake.sources.graphrun.chain import SCHEMA, BadRecord, Chain
 from runlake.sources.graphrun.stores import file_name
-
-encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 def canonical_json(value: Any) -> bytes:

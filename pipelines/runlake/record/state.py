@@ -8,8 +8,9 @@ from typing import Any
 
 from msgspec import Raw
 
+from runlake.canonical import encode_sorted
 from runlake.errors import RunlakeError
-from runlake.record.log import canonical_json, encode_sorted
+from runlake.record.log import canonical_json
 from runlake.record.topology import Topology
 from runlake.sources.graphrun.snapshots import COLLECTIONS
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import msgspec
 
 from runlake import canonical
+from runlake.canonical import encode_sorted
 from runlake.sources.dsh.commands import runs_tests
 from runlake.sources.dsh.payloads import Block, Failure, Job, Result
 
@@ -28,7 +29,6 @@ _JOB_EXIT = re.compile(r"exit code: (-?\d{1,10})")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$", re.MULTILINE)
 _PATCH_CHANGES = {"Add": "created", "Update": "modified", "Delete": "deleted"}
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:|\\\\")
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 class FileChange(msgspec.Struct):
@@ -82,7 +82,7 @@ def identity(tool: str, arguments: Any) -> bytes:
     if tool.lower() in _SHELLS and isinstance(parsed, dict):
         # A model rewords these when it runs the same command again.
         parsed = {key: value for key, value in parsed.items() if key not in ("description", "timeoutMs")}
-    return _encode_sorted(parsed)
+    return encode_sorted(parsed)
 
 
 def call_id_of(result: Result) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from runlake.canonical import canonical, canonicalise, decode_escaping, digest, escape, holds_escape
+from runlake.canonical import canonical, canonicalise, decode_escaping, digest, encode_sorted, escape, holds_escape
 from runlake.errors import RunlakeError
 from runlake.sources.limits import TooDeep
 
@@ -18,7 +18,6 @@ _Shortcut = Callable[[bytes, int, int], dict[str, Any] | None]
 # Each member of a payload stays the bytes it was written as.
 _decode_payload = msgspec.json.Decoder(dict[str, Raw] | list[Raw] | _Scalar).decode
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _PAYLOAD, _AFTER_PAYLOAD = b',"payload":', b',"prev_hash":'
 _PAYLOAD_MARK = Raw(b"\0")  # JSON text holds no zero byte
 
@@ -83,7 +82,7 @@ def _as_written(text: bytes, shortcut: _Shortcut) -> dict[str, Any] | None:
         if "payload" in record:
             return None
         record["payload"] = _PAYLOAD_MARK
-        before, _, after = _encode_sorted(record).partition(b"\0")
+        before, _, after = encode_sorted(record).partition(b"\0")
         actual = hashlib.sha256(before)
         actual.update(memoryview(text)[start:end])
         actual.update(after)

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from runlake.canonical import canonical, digest, unescape
+from runlake.canonical import canonical, digest, encode_sorted, unescape
 from runlake.errors import RunlakeError
 from runlake.sources.graphrun.reader import PREVIOUS_HASH, SNAPSHOT_AUTHORITY
 from runlake.sources.graphrun.snapshots import COLLECTIONS, DEFINITION_LISTS, SINGLETONS
@@ -20,7 +20,6 @@ _FIRST_KEYS = (
 )  # fmt: skip
 _LAST_KEYS = ("payload", "prev_hash", "hash")
 _EMPTY_LIST = Raw(b"[]")
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _decode_members = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
@@ -41,7 +40,7 @@ def lines(run: Run) -> Iterator[bytes]:
 
 
 def _sorted_json(value: Any) -> bytes:
-    return unescape(_encode_sorted(value))
+    return unescape(encode_sorted(value))
 
 
 def _records(run: Run) -> Iterator[dict[str, Any]]:
